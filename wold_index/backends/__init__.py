@@ -1,0 +1,1 @@
+"""Candidate filters: nearest rows under L1."""

@@ -1,0 +1,22 @@
+"""The one way in which hot loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+# Sums may be reordered, so that they vectorize; infinities and NaNs keep their meaning.
+REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """`numba.njit` without the GIL, cached on disk wherever there is somewhere to write."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        settings = {"nogil": True, "error_model": "numpy", **options}
+        try:
+            return numba.njit(cache=True, **settings)(function)
+        except RuntimeError:  # numba found no writable cache folder
+            return numba.njit(**settings)(function)
+
+    return decorate

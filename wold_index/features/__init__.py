@@ -1,0 +1,1 @@
+"""Texture descriptors: pure functions of grey regions."""

@@ -1,0 +1,1 @@
+"""Pixels in: files, PIL images and arrays become grey levels."""

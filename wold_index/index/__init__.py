@@ -1,0 +1,1 @@
+"""The index: a small facade over snapshot, ingest, writer and query."""

@@ -1,0 +1,1 @@
+"""Scene segmentation into textured regions."""
