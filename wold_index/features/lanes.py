@@ -1,0 +1,150 @@
+"""Sixteen float32 values that kernels treat as one number.
+
+LLVM maps them onto whatever vector registers the CPU has. Unlike a loop left to its vectorizer,
+they cannot fall back to scalar code, and they fix the order of every sum. Offsets count elements
+of a C-contiguous float32 array, whatever its shape, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+from wold_index.compiled import kernel
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_LANES = _LanesType("Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, front_type: Any) -> None:
+        super().__init__(manager, front_type, _VECTOR)
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(
+        first, second, ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks)
+    )
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """The sixteen elements from `offset` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *values), align=4)
+
+    return _LANES(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Overwrite the sixteen elements from `offset` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _pointer(context, builder, array, *values[:2]), align=4)
+
+    return types.void(array, types.intp, _LANES), emit
+
+
+@intrinsic
+def spread(_: Any, number: Any) -> Any:
+    """`number` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), values[0], ir.IntType(32)(0))
+        return _shuffle(builder, first, first, [0] * LANES)
+
+    return _LANES(types.float32), emit
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (sums,) = values
+        for step in (8, 4, 2, 1):
+            partners = _shuffle(builder, sums, sums, [lane ^ step for lane in range(LANES)])
+            sums = builder.fadd(sums, partners)
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(_LANES), emit
+
+
+@intrinsic
+def first_match(_: Any, a: Any, b: Any) -> Any:
+    """The first lane in which `a` is at least `b`, or LANES if there is none."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(LANES))
+        return builder.cttz(bits, ir.IntType(1)(0))
+
+    return types.uint16(_LANES, _LANES), emit
+
+
+@intrinsic
+def transpose(_: Any, source: Any, start: Any, step: Any, target: Any, to: Any, stride: Any) -> Any:
+    """Copy a 16×16 block, with rows at start + i·step, to columns of rows at to + i·stride."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def rows_of(array_type: Any, array: Any, first: Any, gap: Any) -> list[Any]:
+            offsets = [builder.add(first, builder.mul(gap, gap.type(i))) for i in range(LANES)]
+            return [_pointer(context, builder, array_type, array, at) for at in offsets]
+
+        rows = [builder.load(row, align=4) for row in rows_of(source, *values[:3])]
+        zips = [[half + i // 2 + LANES * (i % 2) for i in range(LANES)] for half in (0, 8)]
+        for _round in range(4):  # four perfect shuffles of 16 rows are a transposition
+            rows = [_shuffle(builder, rows[i], rows[i + 8], z) for i in range(8) for z in zips]
+        for row, pointer in zip(rows, rows_of(target, *values[3:]), strict=True):
+            builder.store(row, pointer, align=4)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
+
+
+def larger(a: Any, b: Any) -> Any:
+    """The larger value in each lane."""
+    return np.maximum(a, b)
+
+
+def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
+    """Let `function` take two sets of lanes."""
+
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _LANES(a, b), lambda context, builder, signature, ab: instruction(builder, *ab)
+
+    @overload(function)
+    def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        return (lambda a, b: apply(a, b)) if a == b == _LANES else None
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(larger, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@kernel()
+def aligned_zeros(size: int) -> np.ndarray:
+    """float32 zeros that start on a cache line, so that no load of lanes straddles two."""
+    spare = np.zeros(size + LANES, np.float32)
+    first = -np.intp(spare.ctypes.data // 4) % LANES
+    return spare[first : first + size]

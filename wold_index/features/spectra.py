@@ -1,0 +1,143 @@
+"""Power spectra and autocovariances of regions, pooled over their windows.
+
+A spectrum is laid out as by `numpy.fft.rfft2`, and scaled so that the whole plane, of which it is
+half, sums to the variance.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from wold_index.compiled import REORDER, kernel
+from wold_index.features.fourier import COLUMNS, PLACE, STRIP, STRIPS, WORKSPACE, transform
+from wold_index.features.lanes import LANES, aligned_zeros, load, store
+from wold_index.features.windows import WINDOW, window_batches, window_corners, window_shape
+
+# Liu and Picard's Gaussian taper has this deviation, as a share of the window's half-width.
+TAPER = 0.375
+# Spectra made at a time: enough to hide Python's overhead, few enough to stay in the cache.
+_BATCH = 16
+
+
+def batches(count: int) -> Iterator[slice]:
+    """Runs of rows whose spectra are best made and used together."""
+    return (slice(first, first + _BATCH) for first in range(0, count, _BATCH))
+
+
+def power_spectra(regions: np.ndarray) -> np.ndarray:
+    """The plain periodogram of each (h, w) region, on the frequency grid of its windows."""
+    height, width = window_shape(*regions.shape[1:])
+    if height == width == WINDOW:
+        return _pooled_power(read_only(regions), *_plan(*regions.shape[1:], False))
+    power = np.zeros((len(regions), height, width // 2 + 1), np.float32)
+    for pooled, region in zip(power, regions, strict=True):
+        for windows in window_batches(region):
+            windows -= moments(windows)[:, :1, None]
+            spectra = np.fft.rfft2(windows, norm="forward")
+            pooled += (spectra.real**2 + spectra.imag**2).sum(axis=0)
+    return power / np.float32(len(window_corners(*regions.shape[1:])))
+
+
+def tapered_spectra(regions: np.ndarray) -> np.ndarray:
+    """The periodogram under a Gaussian taper. Short sides are padded: it is always 128×65."""
+    return _pooled_power(read_only(regions), *_plan(*regions.shape[1:], True))
+
+
+def taper(length: int) -> np.ndarray:
+    """The Gaussian taper along one side of a window."""
+    return np.exp(-0.5 * ((np.arange(length) - (length - 1) / 2) / (TAPER * length / 2)) ** 2)
+
+
+def moments(regions: np.ndarray) -> np.ndarray:
+    """Each region's mean and standard deviation, as (n, 2) float32."""
+    return _moments(read_only(regions))
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that gives a kernel one signature, whether or not the caller's array is writable."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@lru_cache(maxsize=64)
+def _plan(height: int, width: int, tapered: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The windows' corners, and the weights of their rows and columns, scaling included."""
+    corners = window_corners(height, width)
+    down, across = (taper(n) if tapered else np.ones(n) for n in window_shape(height, width))
+    down /= 2 * WINDOW * np.sqrt(len(corners) * np.sum(down**2) * np.sum(across**2))
+    return corners, down.astype(np.float32), across.astype(np.float32)
+
+
+@kernel(fastmath=REORDER)
+def _mean_and_variance(
+    region: np.ndarray, top: int, left: int, height: int, width: int
+) -> tuple[float, float]:
+    pivot = np.float64(region[top, left])  # makes a flat region's mean exact, its variance 0
+    first = second = 0.0
+    for y in range(top, top + height):
+        row = region[y, left:]
+        for x in range(width):
+            first += row[x] - pivot
+            second += (row[x] - pivot) ** 2
+    count = height * width
+    return pivot + first / count, max(second / count - (first / count) ** 2, 0.0)
+
+
+@kernel()
+def _moments(regions: np.ndarray) -> np.ndarray:
+    count, height, width = regions.shape
+    result = np.empty((count, 2), np.float32)
+    origin = np.intp(0)
+    for n in range(count):
+        mean, variance = _mean_and_variance(regions[n], origin, origin, height, width)
+        result[n, 0], result[n, 1] = mean, np.sqrt(variance)
+    return result
+
+
+@kernel()
+def _pooled_power(
+    regions: np.ndarray, corners: np.ndarray, down: np.ndarray, across: np.ndarray
+) -> np.ndarray:
+    power = np.zeros((len(regions), WINDOW, COLUMNS), np.float32)
+    plane, work = aligned_zeros(WINDOW * WINDOW), aligned_zeros(WORKSPACE)
+    for n in range(len(regions)):
+        region, pooled = regions[n], power[n]
+        for window in range(len(corners)):
+            top, left = corners[window, 0], corners[window, 1]
+            mean = np.float32(_mean_and_variance(region, top, left, len(down), len(across))[0])
+            for y in range(len(down)):
+                row, weighted, weight = region[top + y, left:], plane[y * WINDOW :], down[y]
+                for x in range(len(across)):
+                    weighted[x] = (row[x] - mean) * weight * across[x]
+            transform(plane, work)
+            for fy in range(WINDOW):
+                for strip in range(STRIPS - 1):
+                    at, to = strip * STRIP + PLACE[fy], fy * COLUMNS + strip * LANES
+                    real, imaginary = load(work, at), load(work, at + LANES)
+                    store(pooled, to, load(pooled, to) + real * real + imaginary * imaginary)
+                at = (STRIPS - 1) * STRIP + PLACE[fy]
+                pooled[fy, COLUMNS - 1] += work[at] ** 2 + work[at + LANES] ** 2
+    return power
+
+
+@kernel()
+def autocovariances(spectra: np.ndarray) -> np.ndarray:
+    """The inverse DFT of each 128×65 spectrum, for displacements [dy, dx] with dx from 0 to 64."""
+    result = np.empty_like(spectra)
+    plane, work = aligned_zeros(WINDOW * WINDOW), aligned_zeros(WORKSPACE)
+    for n in range(len(spectra)):
+        spectrum, lags = spectra[n], result[n]
+        # The plane is even, so its transform is real, and either half gives half of it.
+        for fy in range(WINDOW):
+            for fx in range(0, COLUMNS - 1, LANES):
+                store(plane, fy * WINDOW + fx, load(spectrum, fy * COLUMNS + fx))
+            plane[fy * WINDOW] /= 2
+            plane[fy * WINDOW + COLUMNS - 1] = spectrum[fy, COLUMNS - 1] / 2
+        transform(plane, work)
+        for dy in range(WINDOW):
+            for strip in range(STRIPS - 1):
+                store(lags, dy * COLUMNS + strip * LANES, load(work, strip * STRIP + PLACE[dy]))
+            lags[dy, COLUMNS - 1] = work[(STRIPS - 1) * STRIP + PLACE[dy]]
+    return result
