@@ -27,6 +27,14 @@ class Descriptors:
     def __repr__(self) -> str:
         return f"Descriptors({len(self)} rows: {', '.join(self.fields)})"
 
+    @property
+    def mrsar_cov(self) -> np.ndarray:
+        """(n, 15, 15): the covariance of the windows' MRSAR vectors, from its stored factor."""
+        factor = np.zeros((len(self.mrsar_factor), 15, 15))
+        factor[:, *np.tril_indices(15)] = self.mrsar_factor
+        factor[:, 4::5] *= self.mrsar_mean[:, 4::5, None]  # residuals are stored as relative
+        return factor @ factor.transpose(0, 2, 1)
+
     def take(self, rows: Any) -> "Descriptors":
         """The rows picked by a slice, a mask or an array of row numbers."""
         return Descriptors({name: values[rows] for name, values in self.fields.items()})
