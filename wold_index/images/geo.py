@@ -1,0 +1,109 @@
+"""Where a raster's pixels lie on the Earth. rasterio does every change of coordinate system."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wold_index.errors import InvalidInputError, import_extra
+
+_WGS84 = "EPSG:4326"
+_EARTH_CENTRED = "EPSG:4978"  # x, y and z in metres: straight distances are ground distances
+# Anticlockwise on a north-up map, as GeoJSON wants: top left, bottom left, bottom right, top right.
+_CORNERS = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """
+    crs: anything rasterio takes as text, such as "EPSG:32618" or WKT.
+    transform: (a, b, c, d, e, f), with X = a·x + b·y + c and Y = d·x + e·y + f, where (x, y) counts
+        pixels from the outer corner of the first one.
+    size: the raster's (width, height). Ground sizes are measured at its centre.
+    """
+
+    crs: str
+    transform: tuple[float, ...]
+    size: tuple[int, int] = (0, 0)
+
+    def __post_init__(self) -> None:
+        numbers = tuple(map(float, self.transform))[:6]
+        usable = len(numbers) == 6 and np.isfinite(numbers).all()
+        if not usable or numbers[0] * numbers[4] == numbers[1] * numbers[3]:
+            raise InvalidInputError(
+                f"transform must be the six numbers of an invertible map, not {self.transform!r}"
+            )
+        object.__setattr__(self, "transform", numbers)
+        object.__setattr__(self, "size", tuple(self.size))
+
+    @cached_property
+    def pixel_size(self) -> tuple[float, float]:
+        """Ground metres of one step along a row, and of one down a column."""
+        steps = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)]) + np.divide(self.size, 2)
+        lon_lat = _reproject(self.crs, _WGS84, self._to_crs(steps))
+        points = _reproject(_WGS84, _EARTH_CENTRED, np.column_stack([lon_lat, np.zeros(4)]))
+        across, down = np.linalg.norm(points[1::2] - points[::2], axis=1)
+        return float(across), float(down)
+
+    @property
+    def resolution(self) -> float:
+        """Ground metres a pixel: the geometric mean of its two sides."""
+        return float(np.sqrt(np.prod(self.pixel_size)))
+
+    def footprints(self, boxes: Any) -> np.ndarray:
+        """(n, 4, 2): the corners of each (x, y, width, height) as WGS 84 longitude and latitude.
+
+        The order is top left, bottom left, bottom right, top right. A corner off the Earth is NaN.
+        """
+        corners = self._corners(boxes)
+        return _reproject(self.crs, _WGS84, corners.reshape(-1, 2)).reshape(corners.shape)
+
+    def bounds(self, boxes: Any) -> np.ndarray:
+        """(n, 4): left, bottom, right and top of each box, in the raster's own CRS."""
+        corners = self._corners(boxes)
+        return np.hstack([corners.min(axis=1), corners.max(axis=1)])
+
+    def pixel_of(self, lon: Any, lat: Any) -> tuple[Any, Any]:
+        """The fractional pixel (x, y) at a place or at arrays of them; NaN outside the CRS."""
+        places = np.stack(np.broadcast_arrays(lon, lat), axis=-1).astype(np.float64)
+        if not (np.abs(places) <= (360, 90)).all():
+            raise InvalidInputError(f"({lon}, {lat}) is not a longitude and a latitude in degrees")
+        matrix = np.reshape(self.transform, (2, 3))
+        offsets = _reproject(_WGS84, self.crs, places.reshape(-1, 2)) - matrix[:, 2]
+        x, y = (np.linalg.inv(matrix[:, :2]) @ offsets.T).reshape(2, *places.shape[:-1])
+        return x, y
+
+    def resized(self, width: int, height: int) -> "Georeference":
+        """The same ground, covered by that many pixels."""
+        across, down = self.size[0] / width, self.size[1] / height
+        scaled = np.reshape(self.transform, (2, 3)) * (across, down, 1)
+        return Georeference(self.crs, tuple(scaled.flat), (width, height))
+
+    def _corners(self, boxes: Any) -> np.ndarray:
+        rows = np.asarray(boxes, np.float64).reshape(-1, 1, 4)
+        return self._to_crs(rows[..., :2] + rows[..., 2:] * _CORNERS)
+
+    def _to_crs(self, pixels: np.ndarray) -> np.ndarray:
+        a, b, c, d, e, f = self.transform
+        x, y = pixels[..., 0], pixels[..., 1]
+        return np.stack([a * x + b * y + c, d * x + e * y + f], axis=-1)
+
+
+def _reproject(source: str, target: str, points: np.ndarray) -> np.ndarray:
+    """(n, 2) or (n, 3) points in another CRS. Those that it cannot hold become NaN."""
+    if source == target or not len(points):
+        return points
+    warp = import_extra("rasterio.warp", "geo")
+    from rasterio._err import CPLE_AppDefinedError, CPLE_NotSupportedError
+    from rasterio.errors import CRSError
+
+    try:
+        moved = np.array(warp.transform(source, target, *points.T.tolist())).T
+    except (CRSError, CPLE_NotSupportedError) as error:
+        raise InvalidInputError(f"this CRS cannot be placed on the Earth: {error}") from error
+    except CPLE_AppDefinedError:  # GDAL fails all the points for one that is out of range
+        if len(points) == 1:
+            return np.full_like(points, np.nan)
+        return np.vstack([_reproject(source, target, half) for half in np.array_split(points, 2)])
+    return np.where(np.isfinite(moved), moved, np.nan)
