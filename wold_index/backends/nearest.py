@@ -18,14 +18,14 @@ def frozen(array: np.ndarray, dtype: type | None = None) -> np.ndarray:
 
 
 @inner_kernel
-def l1_distance(vectors: np.ndarray, position: int, query: np.ndarray) -> float:
-    """Σ |x − q| in float64, then rounded to the vectors' own precision unless that overflows."""
+def l1_distance(vectors: np.ndarray, position: int, query: np.ndarray, single: bool) -> float:
+    """Σ |x − q| in float64, then rounded to float32 if `single`, unless that overflows."""
     width = len(query)
     total = sum_of_gaps(vectors, position * width, query, width >> 3)
     for j in range(width & ~7, width):
         total += abs(vectors[position, j] - query[j])
-    rounded = vectors.dtype.type(total)
-    return rounded if rounded < np.inf else total
+    rounded = np.float32(total)
+    return np.float64(rounded) if single and rounded < np.inf else total
 
 
 @inner_kernel

@@ -66,7 +66,8 @@ def scan_rows(
     """The k nearest of `rows`, whose vectors stand at `positions`. Distances are float64."""
     distances, nearest = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
     reach = np.inf if radius is None else float(radius)
-    _scan(vectors, positions, rows, frozen(queries, np.float64), reach, distances, nearest)
+    single = queries.dtype == vectors.dtype == np.float32
+    _scan(vectors, positions, rows, frozen(queries, np.float64), single, reach, distances, nearest)
     return distances, nearest
 
 
@@ -76,6 +77,7 @@ def _scan(
     positions: np.ndarray,
     rows: np.ndarray,
     queries: np.ndarray,
+    single: bool,
     radius: float,
     all_distances: np.ndarray,
     all_nearest: np.ndarray,
@@ -88,7 +90,7 @@ def _scan(
             ahead = positions[min(i + _AHEAD, len(rows) - 1)] * width
             prefetch(vectors, ahead)
             prefetch(vectors, ahead + width - 1)
-            distance = l1_distance(vectors, positions[i], query)
+            distance = l1_distance(vectors, positions[i], query, single)
             if precedes(distance, rows[i], distances[0], nearest[0]):
                 replace_farthest(distances, nearest, len(nearest), distance, rows[i])
         finish_heap(distances, nearest)

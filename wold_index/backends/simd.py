@@ -11,6 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+LANES = 64
 BYTE, WORD, INT, LONG = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 
@@ -34,6 +35,11 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
 def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     lanes = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(INT, len(lanes))(lanes))
+
+
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, 1)(None), value, INT(0))
+    return _pick(builder, one, one, [0] * lanes)
 
 
 @intrinsic
@@ -71,3 +77,58 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [address, INT(0), INT(3), INT(1)])  # to read, to keep, data
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def lane_bounds(
+    _: Any, block: Any, low: Any, high: Any, query: Any, limit: Any, out: Any
+) -> Any:
+    """The L1 distances from a code to 64 boxes, and a bit mask of those at most `limit`.
+
+    out[lane] = Σ_g max(0, block[low + 64·g + lane] − q[g], q[g] − block[high + 64·g + lane])
+
+    With `high` = `low` the boxes are points. `query` holds each byte of q four times in a uint32.
+    Two groups at a time are added in a byte that saturates, which can only lower a bound.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lows, highs = (_address(context, builder, block, args[0], start) for start in args[1:3])
+        code = context.make_array(query)(context, builder, args[3])
+        octets, words = ir.VectorType(BYTE, LANES), ir.VectorType(WORD, LANES // 2)
+
+        def gaps(group: Any) -> Any:
+            q = builder.load(builder.gep(code.data, [group]))
+            q = builder.bitcast(_spread(builder, q, LANES // 4), octets)
+            start = builder.mul(group, LONG(LANES))
+            below = _call(builder, "llvm.usub.sat.v64i8", _load(builder, lows, start, BYTE, LANES), q)
+            above = _call(builder, "llvm.usub.sat.v64i8", q, _load(builder, highs, start, BYTE, LANES))
+            return builder.or_(below, above)
+
+        # Widening bytes is slow. Instead a word sums even + 256·odd, and another sums odd alone.
+        both, odd = (cgutils.alloca_once_value(builder, words(None)) for _ in range(2))
+        with cgutils.for_range_slice(builder, LONG(0), code.nitems, LONG(2)) as (group, _):
+            pair = gaps(group), gaps(builder.add(group, LONG(1)))
+            pair = builder.bitcast(_call(builder, "llvm.uadd.sat.v64i8", *pair), words)
+            builder.store(builder.add(builder.load(both), pair), both)
+            builder.store(builder.add(builder.load(odd), builder.lshr(pair, words(8))), odd)
+        odd = builder.load(odd)
+        even = builder.sub(builder.load(both), builder.shl(odd, words(8)))
+        sums = _pick(builder, even, odd, (i // 2 + i % 2 * LANES // 2 for i in range(LANES)))
+
+        target = _address(context, builder, out, args[5], LONG(0))
+        builder.store(sums, builder.bitcast(target, sums.type.as_pointer()), align=2)
+        limits = _spread(builder, builder.trunc(args[4], WORD), LANES)
+        return builder.bitcast(builder.icmp_unsigned("<=", sums, limits), LONG)
+
+    offset = types.int64
+    return types.int64(block, offset, offset, query, types.int64, out), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The number of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate

@@ -9,7 +9,8 @@ import numpy as np
 
 from wold_index.compiled import kernel
 from wold_index.features.fourier import COLUMNS
-from wold_index.features.lanes import LANES, larger, load, spread, store, total
+from wold_index.features.lanes import LANES, larger, largest, load, spread, store, total
+from wold_index.features.spectra import FLAT
 from wold_index.features.windows import WINDOW
 
 THRESHOLD = 0.1
@@ -17,37 +18,35 @@ _SIZE = WINDOW * COLUMNS
 
 
 @kernel()
-def energy_ratios(autocovariances: np.ndarray, count_origin: bool) -> np.ndarray:
-    """The ratio of each half plane of autocovariances; 1 for a flat region.
+def energy_ratios(autocovariances: np.ndarray) -> np.ndarray:
+    """Two rows of ratios, for half planes of autocovariances. A flat region's are 1.
 
-    The paper leaves zero displacement out of both sums, which makes white noise harmonic: it has
-    no other small displacement. `count_origin` puts it in.
+    The first row leaves zero displacement out of both sums, as the paper does. That makes white
+    noise harmonic, since it has no other small displacement. The second row counts it.
     """
-    ratios = np.ones(len(autocovariances), np.float32)
-    energy, lanes = np.empty((WINDOW, COLUMNS), np.float32), np.empty(LANES, np.float32)
-    frontier = np.empty(5 * _SIZE, np.int32)
-    for n in range(len(ratios)):
+    ratios = np.ones((2, len(autocovariances)), np.float32)
+    energy = np.empty((WINDOW, COLUMNS), np.float32)
+    frontier = np.empty(3 * _SIZE, np.int32)
+    for n in range(len(autocovariances)):
         lags = autocovariances[n]
-        if lags[0, 0] < 1e-30:
+        if lags[0, 0] < FLAT:
             continue
+        to_correlation = spread(1 / lags[0, 0])
         for at in range(0, _SIZE, LANES):
-            correlation = load(lags, at) * spread(1 / lags[0, 0])
+            correlation = load(lags, at) * to_correlation
             store(energy, at, correlation * correlation)
         energy[0, 0] = 0
 
         sums = highest = spread(0.0)
         for at in range(0, _SIZE, LANES):
             sums, highest = sums + load(energy, at), larger(highest, load(energy, at))
-        store(lanes, 0, highest)
-        whole, top = 2.0 * total(sums), 1e-12
+        whole = 2.0 * total(sums)
         for dy in range(WINDOW):  # the first and last columns are their own mirror images
             whole -= energy[dy, 0] + energy[dy, COLUMNS - 1]
-        for lane in range(LANES):
-            top = max(top, lanes[lane])
 
-        near = _grow(energy, THRESHOLD * top, frontier)
         if whole > 0:
-            ratios[n] = min((near + count_origin) / (whole + count_origin), 1.0)
+            near = min(_grow(energy, np.float32(THRESHOLD * largest(highest)), frontier), whole)
+            ratios[0, n], ratios[1, n] = near / whole, (near + 1) / (whole + 1)
     return ratios
 
 
@@ -55,8 +54,7 @@ def energy_ratios(autocovariances: np.ndarray, count_origin: bool) -> np.ndarray
 def _grow(energy: np.ndarray, floor: float, frontier: np.ndarray) -> float:
     """Sum, and erase, the energy above `floor` that is 4-connected to the origin, run by run."""
     energy[0, 0] = floor
-    near, frontier[0], waiting = -np.float64(energy[0, 0]), 0, 1
-    floor = energy[0, 0]
+    near, frontier[0], waiting = -np.float64(floor), 0, 1
     while waiting:
         waiting -= 1
         dy, left = divmod(frontier[waiting], COLUMNS)
@@ -70,7 +68,7 @@ def _grow(energy: np.ndarray, floor: float, frontier: np.ndarray) -> float:
         for dx in range(left, right):
             on_edge = dx == 0 or dx == COLUMNS - 1
             near += row[dx] * (2 - on_edge)
-            row[dx] = 0
+            row[dx] = -1
             if on_edge:
                 frontier[waiting] = -dy % WINDOW * COLUMNS + dx
                 waiting += 1

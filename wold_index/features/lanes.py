@@ -75,29 +75,68 @@ def spread(_: Any, number: Any) -> Any:
     return _LANES(types.float32), emit
 
 
-@intrinsic
-def total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes."""
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
+
+def _reduction(instruction: Callable[[Any, Any, Any], Any]) -> tuple[Any, Callable[..., Any]]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (sums,) = values
+        (lanes,) = values
         for step in (8, 4, 2, 1):
-            partners = _shuffle(builder, sums, sums, [lane ^ step for lane in range(LANES)])
-            sums = builder.fadd(sums, partners)
-        return builder.extract_element(sums, ir.IntType(32)(0))
+            partners = _shuffle(builder, lanes, lanes, [lane ^ step for lane in range(LANES)])
+            lanes = instruction(builder, lanes, partners)
+        return builder.extract_element(lanes, ir.IntType(32)(0))
 
     return types.float32(_LANES), emit
 
 
 @intrinsic
-def first_match(_: Any, a: Any, b: Any) -> Any:
-    """The first lane in which `a` is at least `b`, or LANES if there is none."""
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+    return _reduction(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def largest(_: Any, lanes: Any) -> Any:
+    """The largest of the lanes."""
+    return _reduction(_greater)
+
+
+@intrinsic
+def choose(_: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
+    """`np.where(a < b, if_less, otherwise)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *values[:2]), *values[2:])
+
+    return _LANES(*[_LANES] * 4), emit
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """`np.maximum(a, b)`."""
+    return _LANES(_LANES, _LANES), lambda context, builder, signature, ab: _greater(builder, *ab)
+
+
+@intrinsic
+def at_least(_: Any, a: Any, b: Any) -> Any:
+    """An integer with a bit set for each lane in which a ≥ b."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(LANES))
-        return builder.cttz(bits, ir.IntType(1)(0))
+        return builder.zext(bits, ir.IntType(64))
 
-    return types.uint16(_LANES, _LANES), emit
+    return types.int64(_LANES, _LANES), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), emit
 
 
 @intrinsic
@@ -119,11 +158,6 @@ def transpose(_: Any, source: Any, start: Any, step: Any, target: Any, to: Any, 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
 
 
-def larger(a: Any, b: Any) -> Any:
-    """The larger value in each lane."""
-    return np.maximum(a, b)
-
-
 def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
     """Let `function` take two sets of lanes."""
 
@@ -132,14 +166,14 @@ def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any],
         return _LANES(a, b), lambda context, builder, signature, ab: instruction(builder, *ab)
 
     @overload(function)
-    def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+    def pick(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         return (lambda a, b: apply(a, b)) if a == b == _LANES else None
 
 
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
-_define(larger, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(operator.truediv, ir.IRBuilder.fdiv)
 
 
 @kernel()

@@ -16,6 +16,8 @@ from wold_index.features.windows import WINDOW, window_batches, window_corners, 
 
 # Liu and Picard's Gaussian taper has this deviation, as a share of the window's half-width.
 TAPER = 0.375
+# A variance below this is none: float32 could not hold its spectrum.
+FLAT = 1e-24
 # Spectra made at a time: enough to hide Python's overhead, few enough to stay in the cache.
 _BATCH = 16
 
@@ -59,6 +61,14 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+@kernel()
+def value_at(half: np.ndarray, fy: int, fx: int) -> float:
+    """An even, periodic function at any whole (fy, fx), from its 128×65 half."""
+    fx &= WINDOW - 1
+    mirrored = fx >= COLUMNS
+    return half[(-fy if mirrored else fy) & (WINDOW - 1), WINDOW - fx if mirrored else fx]
 
 
 @lru_cache(maxsize=64)

@@ -4,13 +4,8 @@ import numpy as np
 
 
 def order_numbers(distances: np.ndarray) -> np.ndarray:
-    """Each item's place by ascending distance, from 1. Equal distances share their mean place.
-
-    The paper says only that they share a number. Most items match no peak of a query at all, and
-    the first place of that tie would rank them just behind the few that do.
-    """
-    _, group, sizes = np.unique(distances, return_inverse=True, return_counts=True)
-    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+    """Each item's place by ascending distance, from 1. Equal distances share a number."""
+    return 1 + np.searchsorted(np.sort(distances), distances)
 
 
 def joint_order(similarities: np.ndarray, distances: np.ndarray, posterior: float) -> np.ndarray:

@@ -1,0 +1,60 @@
+"""Time the descriptors of a tile beside explicit Gabor filtering, on one thread."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.fft
+
+from tools import datasets
+from tools.timing import Comparison, best_seconds
+from wold_index.features import gabor
+from wold_index.features.describe import describe_regions
+from wold_index.features.recipe import Recipe
+
+PEER = "the bank by 30 inverse FFTs"
+TILES = 64
+
+
+def explicit_bank(side: int) -> Callable[[np.ndarray], np.ndarray]:
+    """γ by filtering, as fast as scipy.fft goes: float32, all 30 filters a call, in place."""
+    filters = gabor.bank(side, side).astype(np.complex64)
+    products = np.empty_like(filters)
+
+    def gamma(tiles: np.ndarray) -> np.ndarray:
+        energies = np.empty((len(tiles), gabor.FILTERS), np.float32)
+        for energy, tile in zip(energies, tiles, strict=True):
+            np.multiply(scipy.fft.fft2(tile), filters, out=products)
+            outputs = scipy.fft.ifft2(products, overwrite_x=True)
+            parts = outputs.view(np.float32).reshape(gabor.FILTERS, -1)
+            np.vecdot(parts, parts, out=energy)
+        return np.sqrt(energies / (2 * side * side))
+
+    return gamma
+
+
+def compare() -> list[Comparison]:
+    """Seconds a tile, on 128×128 tiles from all over Brodatz-1008."""
+    everything = datasets.brodatz()[0]
+    tiles = np.ascontiguousarray(everything[:: len(everything) // TILES][:TILES], np.float32)
+    peer, recipe = explicit_bank(tiles.shape[1]), Recipe.for_preset("default")
+    ours = gabor.measure(tiles)["gamma"][:, : gabor.FILTERS]
+    np.testing.assert_allclose(ours, peer(tiles), rtol=1e-4)
+
+    gamma, whole, bank = best_seconds(
+        lambda: gabor.measure(tiles),
+        lambda: describe_regions(tiles, recipe),
+        lambda: peer(tiles),
+        rounds=9,
+    )
+    return [
+        Comparison("γ of a tile", PEER, gamma / TILES, bank / TILES, 45, 70),
+        Comparison("the whole default descriptor of a tile", PEER, whole / TILES, bank / TILES, 6, 12),
+    ]
+
+
+if __name__ == "__main__":
+    for row in compare():
+        print(
+            f"{row.work}: {row.seconds * 1e3:.4f} ms; {row.peer}: {row.peer_seconds * 1e3:.3f} ms; "
+            f"{row.ratio:.1f}× (floor {row.floor}, aim {row.aim})"
+        )

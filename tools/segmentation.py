@@ -1,0 +1,88 @@
+"""Accuracy and speed of segmentation: `python -m tools.segmentation [--seed N]`.
+
+Besides the Outex mosaics it scores mosaics drawn afresh from Brodatz and KTH-TIPS pictures, and
+single textures, which should stay whole.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from scipy.optimize import linear_sum_assignment
+
+from tools.datasets import data_folder
+
+Case = tuple[np.ndarray, np.ndarray]  # grey levels, and the true region of each pixel from 0 up
+
+
+def accuracy(labels: np.ndarray, truth: np.ndarray) -> float:
+    """The share of pixels that agree under the best one-to-one matching of labels."""
+    overlap = np.zeros((labels.max() + 1, truth.max() + 1))
+    np.add.at(overlap, (labels, truth), 1)
+    return overlap[linear_sum_assignment(overlap, maximize=True)].sum() / truth.size
+
+
+def layout(rng: np.random.Generator, height: int, width: int, count: int) -> np.ndarray:
+    """Voronoi cells of well-spread points. Half of the layouts have wavy borders."""
+    tries = rng.random((30, count, 2)) * [height, width]
+    gaps = np.linalg.norm(tries[:, :, None] - tries[:, None], axis=3) + 1e9 * np.eye(count)
+    points = tries[gaps.min(axis=(1, 2)).argmax()]
+    places = np.mgrid[:height, :width].astype(float)
+    if rng.random() < 0.5:
+        waves = gaussian_filter(rng.normal(size=places.shape), (0, 20, 20))
+        places += 8 * waves / waves.std()
+    return np.argmin([np.hypot(places[0] - y, places[1] - x) for y, x in points], axis=0)
+
+
+def mosaic(rng: np.random.Generator, textures: list[np.ndarray], truth: np.ndarray) -> Case:
+    """Fill each region. Half of the mosaics give all regions one mean and contrast."""
+    grey, level = np.empty(truth.shape, np.float32), rng.random() < 0.5
+    for region, texture in enumerate(textures):
+        y, x = np.nonzero(truth == region)
+        spare = np.maximum(0, [np.ptp(y) + 1, np.ptp(x) + 1] - np.array(texture.shape))
+        pixels = np.pad(texture, [(0, spare[0]), (0, spare[1])], "reflect")[
+            y - y.min(), x - x.min()
+        ]
+        grey[y, x] = 128 + 30 * (pixels - pixels.mean()) / pixels.std() if level else pixels
+    return np.rint(grey).clip(0, 255), truth
+
+
+def outex() -> Iterator[Case]:
+    folder = data_folder() / "mosaics"
+    truth = np.unique(_grey(folder / "gt.png"), return_inverse=True)[1]
+    return ((_grey(path), truth) for path in sorted(folder.glob("[0-9]*.png")))
+
+
+def brodatz_mosaics(rng: np.random.Generator, count: int = 42) -> Iterator[Case]:
+    """Two to eight regions, from 256×256 to 640×640 pixels."""
+    paths = sorted(data_folder().glob("brodatz/*.png"))
+    for number in range(count):
+        regions = 2 + number % 7
+        height, width = rng.integers(256 if regions < 5 else 400, 641, 2)
+        textures = [_grey(paths[i]) for i in rng.choice(len(paths), regions, replace=False)]
+        yield mosaic(rng, textures, layout(rng, height, width, regions))
+
+
+def kth_mosaics(rng: np.random.Generator, count: int = 28) -> Iterator[Case]:
+    """Two to eight materials, in regions about the size of one picture."""
+    folders = sorted(path for path in data_folder().glob("kth_tips/*") if path.is_dir())
+    for number in range(count):
+        regions = 2 + number % 7
+        picked = [sorted(folders[i].glob("*.png")) for i in rng.permutation(len(folders))[:regions]]
+        textures = [_grey(paths[rng.integers(len(paths))]) for paths in picked]
+        height, width = (rng.uniform(130, 180, 2) * regions**0.5).astype(int)
+        yield mosaic(rng, textures, layout(rng, height, width, regions))
+
+
+def single_textures() -> Iterator[Case]:
+    """The central 512×512 of every Brodatz picture, the uneven ones too."""
+    for path in sorted(data_folder().glob("brodatz/*.png")):
+        yield _grey(path)[64:576, 64:576], np.zeros((512, 512), int)
+
+
+def _grey(path: Path) -> np.ndarray:
+    with Image.open(path) as image:
+        return np.asarray(image.convert("F"))
