@@ -1,4 +1,4 @@
-"""Files whose samples Pillow would cut to 8 bits: 16-bit PNG, PNM and JPEG 2000."""
+"""Files that Pillow would not decode exactly: 16-bit PNG and PNM, and JPEG 2000."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from wold_index.errors import ImageError
 from wold_index.images.arrays import ArraySource, split_bands
 from wold_index.images.orientation import Orientation
 from wold_index.images.picture import Box
@@ -53,8 +54,10 @@ def open_deep(
     decode: Decoder
     if image.format == "PNG" and _png_needs_libpng(image, stream):
         decode = partial(_decode_with, "png_decode")
-    elif image.format == "JPEG2000" and (bits := _jpeg2000_bits(stream)) > 8:
-        decode, white = partial(_decode_with, "jpeg2k_decode"), 2**bits - 1
+    elif image.format == "JPEG2000":
+        if image.mode == "CMYK":
+            raise ImageError("CMYK in JPEG 2000 is not supported: save the picture as RGB")
+        decode, white = partial(_decode_with, "jpeg2k_decode"), 2 ** _jpeg2000_bits(stream) - 1
     elif image.format == "PPM" and image.mode != "1" and image.tile[0][0] != "raw":
         codec, _, offset, (*_, white) = image.tile[0]
         shape = (image.height, image.width, len(image.getbands()))
@@ -67,7 +70,7 @@ def open_deep(
 
 
 def _png_needs_libpng(image: Any, stream: BinaryIO) -> bool:
-    """16 bits with colour or alpha; or a transparent grey that Pillow leaves on a 2- or 4-bit scale."""
+    """16 bits with colour or alpha, or a transparent grey that Pillow leaves at 2 or 4 bits."""
     stream.seek(24)
     bits, colour_type = stream.read(2)
     if colour_type == 0:
