@@ -1,7 +1,8 @@
-"""Accuracy and speed of segmentation: `python -m tools.segmentation [--seed N]`.
+"""Accuracy and speed of segmentation: `python -m tools.segmentation [--fit]`.
 
 Besides the Outex mosaics it scores mosaics drawn afresh from Brodatz and KTH-TIPS pictures, and
-single textures, which should stay whole.
+single textures, which should stay whole. `--fit` prints the weights of the merging rule, from other
+draws of those mosaics; the Outex ones take no part in it.
 """
 
 import argparse
@@ -14,6 +15,10 @@ from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
 from tools.datasets import data_folder
+from tools.timing import best_seconds
+from wold_index.regions.cells import CELL, measure_cells
+from wold_index.regions.merging import WEIGHTS, Neighbours
+from wold_index.regions.segmentation import merging_rounds, segment_grey, standardized
 
 Case = tuple[np.ndarray, np.ndarray]  # grey levels, and the true region of each pixel from 0 up
 
@@ -26,7 +31,16 @@ def accuracy(labels: np.ndarray, truth: np.ndarray) -> float:
 
 
 def layout(rng: np.random.Generator, height: int, width: int, count: int) -> np.ndarray:
-    """Voronoi cells of well-spread points. Half of the layouts have wavy borders."""
+    """Voronoi cells of well-spread points; half have wavy borders, and a third a central disc."""
+    if count > 1 and rng.random() < 1 / 3:
+        y, x = np.ogrid[:height, :width]
+        radius = min(height, width) * rng.uniform(0.18, 0.3)
+        disc = np.hypot(y - height / 2, x - width / 2) < radius
+        return np.where(disc, count - 1, _voronoi(rng, height, width, count - 1))
+    return _voronoi(rng, height, width, count)
+
+
+def _voronoi(rng: np.random.Generator, height: int, width: int, count: int) -> np.ndarray:
     tries = rng.random((30, count, 2)) * [height, width]
     gaps = np.linalg.norm(tries[:, :, None] - tries[:, None], axis=3) + 1e9 * np.eye(count)
     points = tries[gaps.min(axis=(1, 2)).argmax()]
@@ -86,3 +100,67 @@ def single_textures() -> Iterator[Case]:
 def _grey(path: Path) -> np.ndarray:
     with Image.open(path) as image:
         return np.asarray(image.convert("F"))
+
+
+def examples(grey: np.ndarray, truth: np.ndarray) -> Iterator[np.ndarray]:
+    """The evidence of each pair of neighbours that merging meets, then 1 if they truly differ."""
+    features = measure_cells(grey).features
+    everywhere = np.ones(features.shape[:2], bool)
+    features, truth = standardized(features, everywhere), truth[:: 2 * CELL, :: 2 * CELL]
+    for labels in merging_rounds(features, everywhere):
+        neighbours, seen = Neighbours(features[::2, ::2], labels), set()
+        while True:
+            votes = np.zeros((labels.max() + 1, truth.max() + 1))
+            np.add.at(votes, (neighbours.labels, truth), 1)
+            texture, pure = votes.argmax(axis=1), votes.max(axis=1) > 0.7 * votes.sum(axis=1)
+            for (a, b), terms in neighbours.evidence.items():
+                if pure[a] and pure[b] and terms.tobytes() not in seen:
+                    seen.add(terms.tobytes())
+                    yield np.append(terms, texture[a] != texture[b])
+            alike = [(a, b) for a, b in neighbours.evidence if texture[a] == texture[b]]
+            if not alike:
+                break
+            neighbours.join(*min(alike, key=lambda pair: neighbours.evidence[pair] @ WEIGHTS))
+
+
+def fit_weights() -> np.ndarray:
+    """Logistic regression, with each pair counted by the area that a mistake would spoil."""
+    from sklearn.linear_model import LogisticRegression
+
+    rng = np.random.default_rng(1)
+    cases = [*brodatz_mosaics(rng, 112), *kth_mosaics(rng, 70), *list(single_textures())[1::2]]
+    rows = np.array([row for case in cases for row in examples(*case)])
+    area = np.exp(rows[:, 3])
+    model = LogisticRegression(C=10, fit_intercept=False, solver="newton-cholesky")
+    return model.fit(rows[:, :-1], rows[:, -1], area / area.mean()).coef_[0]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fit", action="store_true")
+    if parser.parse_args().fit:
+        print(fit_weights().round(2).tolist())
+        return
+    rng = np.random.default_rng(0)
+    sets = {
+        "Outex": outex(),
+        "Brodatz": brodatz_mosaics(rng),
+        "KTH-TIPS": kth_mosaics(rng),
+        "single textures": single_textures(),
+    }
+    for name, cases in sets.items():
+        results = [(segment_grey(grey), truth) for grey, truth in cases]
+        scores = [100 * accuracy(found.labels, truth) for found, truth in results]
+        counted = sum(len(found.regions) == truth.max() + 1 for found, truth in results)
+        print(
+            f"{name}: mean {np.mean(scores):.1f}%, worst {min(scores):.1f}%, "
+            f"right number of regions in {counted} of {len(scores)}"
+        )
+    small = next(outex())[0]
+    large = np.asarray(Image.fromarray(small).resize((6000, 4000)))
+    seconds = best_seconds(lambda: segment_grey(small), lambda: segment_grey(large), rounds=2)
+    print(f"512×512: {seconds[0]:.3f} s; 6000×4000: {seconds[1]:.3f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Merge neighbouring clusters that show one texture.
+
+A threshold on their Mahalanobis distance alone is touchy: two small parts of a coarse texture lie
+further apart than two large fine textures. So the distance is one term of a logistic model.
+"""
+
+import numpy as np
+
+from wold_index.regions.cells import LEVEL_AND_CONTRAST
+from wold_index.regions.clustering import Gaussian, fit_clusters, renumber
+
+Pair = tuple[int, int]
+
+# The log odds of two textures are WEIGHTS · Neighbours.evidence; `python -m tools.segmentation
+# --fit` gives these from mosaics of Brodatz and KTH-TIPS pictures.
+WEIGHTS = np.array([3.17, -0.95, 2.32, 2.24, 0.88, -1.58, -24.5])
+
+
+class Neighbours:
+    """The clusters of a labelling, and the evidence for keeping each two that touch apart."""
+
+    def __init__(self, features: np.ndarray, labels: np.ndarray) -> None:
+        self.labels = labels.copy()
+        self._clusters = dict(enumerate(fit_clusters(features, labels), 1))
+        self._sizes = np.bincount(labels.ravel())
+        self._borders = np.zeros((len(self._sizes),) * 2)
+        for lines in (labels, labels.T):
+            np.add.at(self._borders, (lines[1:], lines[:-1]), 1)
+        self._borders += self._borders.T
+        self._borders[0] = self._borders[:, 0] = 0
+        touching = np.argwhere(np.triu(self._borders, 1)).tolist()
+        self.evidence: dict[Pair, np.ndarray] = {(a, b): self._compare(a, b) for a, b in touching}
+
+    def join(self, kept: int, gone: int) -> None:
+        self.labels[self.labels == gone] = kept
+        self._sizes[kept] += self._sizes[gone]
+        moments = self._clusters[kept].moments + self._clusters.pop(gone).moments
+        self._clusters[kept] = Gaussian(moments)
+        borders = self._borders
+        borders[kept] = borders[:, kept] = borders[kept] + borders[gone]
+        borders[gone] = borders[:, gone] = borders[kept, kept] = 0
+        self.evidence = {
+            pair: terms
+            for pair, terms in self.evidence.items()
+            if kept not in pair and gone not in pair
+        }
+        for other in np.flatnonzero(borders[kept]).tolist():
+            self.evidence[kept, other] = self._compare(kept, other)
+
+    def _compare(self, a: int, b: int) -> np.ndarray:
+        first, second = self._clusters[a], self._clusters[b]
+        step, pooled = first.mean - second.mean, (first.covariance + second.covariance) / 2
+        light = LEVEL_AND_CONTRAST
+        distance = step @ np.linalg.solve(pooled, step) + 1e-6
+        lighting = step[light] @ np.linalg.solve(pooled[light, light], step[light])
+        smaller, larger = sorted(self._sizes[[a, b]])
+        terms = (
+            distance,  # Mahalanobis, squared
+            lighting + 0.02 * distance,  # the part of it that uneven light could cause
+            np.linalg.slogdet(pooled)[1] - first.log_volume - second.log_volume + 1e-6,
+            smaller,
+            larger,
+            self._borders[a, b] / np.sqrt(smaller),  # borders inside one texture meander
+            np.e,
+        )
+        return np.log(terms)
+
+
+def merge(features: np.ndarray, labels: np.ndarray, log_odds: float) -> np.ndarray:
+    """Join the likeliest neighbours until all differ with at least those odds."""
+    neighbours = Neighbours(features, labels)
+    while neighbours.evidence:
+        odds = np.array(list(neighbours.evidence.values())) @ WEIGHTS
+        if odds.min() >= log_odds:
+            break
+        neighbours.join(*list(neighbours.evidence)[odds.argmin()])
+    return renumber(neighbours.labels)
