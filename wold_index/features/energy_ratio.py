@@ -9,7 +9,7 @@ import numpy as np
 
 from wold_index.compiled import kernel
 from wold_index.features.fourier import COLUMNS
-from wold_index.features.lanes import LANES, larger, largest, load, spread, store, total
+from wold_index.features.lanes import LANES, choose, larger, largest, load, spread, store, total
 from wold_index.features.spectra import FLAT
 from wold_index.features.windows import WINDOW
 
@@ -18,15 +18,19 @@ _SIZE = WINDOW * COLUMNS
 
 
 @kernel()
-def energy_ratios(autocovariances: np.ndarray) -> np.ndarray:
-    """Two rows of ratios, for half planes of autocovariances. A flat region's are 1.
+def energy_ratios(autocovariances: np.ndarray, as_published: bool) -> np.ndarray:
+    """The ratio of each half plane of autocovariances. A flat region's is 1.
 
-    The first row leaves zero displacement out of both sums, as the paper does. That makes white
-    noise harmonic, since it has no other small displacement. The second row counts it.
+    As published, zero displacement is left out of both sums, and the region ignores signs. Then
+    white noise, which has no other small displacement, is harmonic, and stripes too fine to show
+    their zero crossings are random. So by default the origin counts, and the region ends where
+    the autocovariance turns negative.
     """
-    ratios = np.ones((2, len(autocovariances)), np.float32)
+    ratios = np.ones(len(autocovariances), np.float32)
     energy = np.empty((WINDOW, COLUMNS), np.float32)
     frontier = np.empty(3 * _SIZE, np.int32)
+    zero = spread(0.0)
+    origin, sign = (0.0, spread(1.0)) if as_published else (1.0, spread(-1.0))
     for n in range(len(autocovariances)):
         lags = autocovariances[n]
         if lags[0, 0] < FLAT:
@@ -34,19 +38,21 @@ def energy_ratios(autocovariances: np.ndarray) -> np.ndarray:
         to_correlation = spread(1 / lags[0, 0])
         for at in range(0, _SIZE, LANES):
             correlation = load(lags, at) * to_correlation
-            store(energy, at, correlation * correlation)
+            square = correlation * correlation
+            store(energy, at, choose(correlation, zero, square * sign, square))
         energy[0, 0] = 0
 
-        sums = highest = spread(0.0)
+        sums = highest = zero
         for at in range(0, _SIZE, LANES):
-            sums, highest = sums + load(energy, at), larger(highest, load(energy, at))
+            square = larger(load(energy, at), zero - load(energy, at))
+            sums, highest = sums + square, larger(highest, square)
         whole = 2.0 * total(sums)
         for dy in range(WINDOW):  # the first and last columns are their own mirror images
-            whole -= energy[dy, 0] + energy[dy, COLUMNS - 1]
+            whole -= abs(energy[dy, 0]) + abs(energy[dy, COLUMNS - 1])
 
         if whole > 0:
             near = min(_grow(energy, np.float32(THRESHOLD * largest(highest)), frontier), whole)
-            ratios[0, n], ratios[1, n] = near / whole, (near + 1) / (whole + 1)
+            ratios[n] = (near + origin) / (whole + origin)
     return ratios
 
 

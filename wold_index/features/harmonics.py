@@ -8,43 +8,71 @@ from wold_index.descriptors import PEAK
 from wold_index.features.energy_ratio import energy_ratios
 from wold_index.features.evanescent import detect_evanescent
 from wold_index.features.peaks import PEAKS, find_peaks
-from wold_index.features.spectra import autocovariances, batches, tapered_spectra
-from wold_index.features.windows import window_shape
+from wold_index.features.spectra import FLAT, autocovariances, batches, tapered_spectra
+from wold_index.features.windows import WINDOW, window_batches, window_shape
 
 VERSION = 1
-DEFAULT_PARAMETERS: dict[str, Any] = {"count_origin": True, "fill_peaks": True}
-PAPER_PARAMETERS: dict[str, Any] = {"count_origin": False, "fill_peaks": False}
+DEFAULT_PARAMETERS: dict[str, Any] = {"as_published": False}
+PAPER_PARAMETERS: dict[str, Any] = {"as_published": True}
 
 # The energy ratio at which periodicity is one half: about that of four stripes in a window.
 _HALF_PERIODIC = 0.2
 
 
-def measure(
-    regions: np.ndarray, *, count_origin: bool = True, fill_peaks: bool = True
-) -> dict[str, np.ndarray]:
+def measure(regions: np.ndarray, *, as_published: bool = False) -> dict[str, np.ndarray]:
     """Each region's energy ratio, harmonic peaks, streak direction and three perceptual scores.
 
-    `count_origin` is explained at `energy_ratios`, and `fill_peaks` at `find_peaks`.
+    `as_published` changes the field `energy_ratio` alone: see `energy_ratios`.
     """
     shape = window_shape(*regions.shape[1:])
+    readings = (False, True) if as_published else (False,)
+    survey = _survey if max(regions.shape[1:]) <= WINDOW else _survey_pooled
     peaks = np.empty((len(regions), PEAKS), PEAK)
-    ratios = np.empty((2, len(regions)), np.float32)
-    orientation, directionality, direction = np.empty((3, len(regions)), np.float32)
+    ratios = np.empty((len(readings), len(regions)), np.float32)
+    variance, orientation, directionality, direction = np.empty((4, len(regions)), np.float32)
     for rows in batches(len(regions)):
-        spectra = tapered_spectra(regions[rows])
-        ratios[:, rows] = energy_ratios(autocovariances(spectra))
+        spectra, variance[rows], ratios[:, rows] = survey(regions[rows], readings)
         magnitudes = np.sqrt(spectra, out=spectra)
-        peaks[rows], orientation[rows] = find_peaks(magnitudes, shape, fill=fill_peaks)
+        peaks[rows], orientation[rows] = find_peaks(magnitudes, shape)
         directionality[rows], direction[rows] = detect_evanescent(magnitudes)
 
-    periodicity = 1 / (1 + np.square(np.square(ratios[1] / _HALF_PERIODIC)))
-    has_contrast = ratios[1] < 1
+    has_contrast = variance >= FLAT
+    periodicity = has_contrast / (1 + np.square(np.square(ratios[0] / _HALF_PERIODIC)))
     return {
-        "energy_ratio": ratios[int(count_origin)],
+        "energy_ratio": ratios[-1],
         "peaks": peaks,
         "orientation": orientation,
-        "periodicity": periodicity * has_contrast,
+        "periodicity": periodicity,
         "directionality": directionality,
-        "randomness": (1 - periodicity) * (1 - directionality) * has_contrast,
+        "randomness": (has_contrast - periodicity) * (1 - directionality),
         "direction": direction,
     }
+
+
+def _survey(windows: np.ndarray, readings: tuple[bool, ...]) -> tuple[np.ndarray, np.ndarray, Any]:
+    """The windows' tapered spectra, their variances, and a row of energy ratios for each reading."""
+    spectra = tapered_spectra(windows)
+    lags = autocovariances(spectra)
+    return spectra, lags[:, 0, 0], [energy_ratios(lags, reading) for reading in readings]
+
+
+def _survey_pooled(
+    regions: np.ndarray, readings: tuple[bool, ...]
+) -> tuple[np.ndarray, np.ndarray, Any]:
+    """The same for larger regions: the windows' mean spectrum, and their ratios' weighted mean.
+
+    The ratio of the mean spectrum would grow with the region's size, because a natural pattern's
+    period drifts from window to window.
+    """
+    pooled = []
+    for region in regions:
+        power, sums = np.float32(0), np.zeros(2 + len(readings))
+        for windows in window_batches(region):
+            spectra, variances, ratios = _survey(windows, readings)
+            weights = variances.astype(np.float64) + FLAT / 2  # flat windows alone give 1, not 0/0
+            power = power + spectra.sum(axis=0)
+            sums += len(windows), weights.sum(), *(weights * ratios).sum(axis=1)
+        count, weight = sums[:2]
+        pooled.append((power / np.float32(count), weight / count, sums[2:] / weight))
+    spectra, variances, ratios = map(np.array, zip(*pooled, strict=True))
+    return spectra, variances, ratios.T

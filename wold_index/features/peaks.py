@@ -34,18 +34,16 @@ _PADDED = (WINDOW + 5) * _STRIDE
 _FX, _FY, _MAGNITUDE, _PROMINENCE, _RANK = range(5)
 
 
-def find_peaks(
-    magnitudes: np.ndarray, shape: tuple[int, int], *, fill: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def find_peaks(magnitudes: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """The ten largest harmonic peaks of each spectrum, and the main orientation.
 
     `magnitudes` are the roots of tapered spectra of windows of `shape`. A peak's magnitude is the
-    amplitude of its sinusoid. With `fill`, slots left over go to the largest other local maxima.
+    amplitude of its sinusoid. A spectrum with no harmonic peak keeps its largest local maximum.
     The orientation is that of the lowest fundamental, in degrees counter-clockwise on screen.
     """
     peaks = np.zeros((len(magnitudes), PEAKS, 3), np.float32)
     orientations = np.zeros(len(magnitudes), np.float32)
-    _find_peaks(magnitudes, *_geometry(*shape), fill, peaks, orientations)
+    _find_peaks(magnitudes, *_geometry(*shape), peaks, orientations)
     return peaks.view(PEAK)[..., 0], orientations
 
 
@@ -65,7 +63,6 @@ def _find_peaks(
     cycles: np.ndarray,
     ring: np.ndarray,
     amplitude: float,
-    fill: bool,
     peaks: np.ndarray,
     orientations: np.ndarray,
 ) -> None:
@@ -104,7 +101,7 @@ def _find_peaks(
         for i in range(count):
             _sift(maxima, i)
         for i in range(min(count, PEAKS)):
-            if fill or maxima[i, _RANK] or i == 0:
+            if maxima[i, _RANK] or i == 0:
                 peaks[n, i, 0], peaks[n, i, 1] = maxima[i, _FX] / WINDOW, maxima[i, _FY] / WINDOW
                 peaks[n, i, 2] = maxima[i, _MAGNITUDE] * amplitude
 
