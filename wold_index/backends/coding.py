@@ -47,7 +47,9 @@ def learn_coding(vectors: np.ndarray, rows: np.ndarray, bits: int) -> np.ndarray
     coding = np.zeros(vectors.shape[1], DIMENSION)
     coding["centre"], coding["group"], coding["top"] = centre, group, top
     coding["weight"] = sign * min(max(int(top) / span / unit, 1e-306), 1e306)
-    coding["shift"] = (-start * top / span / np.bincount(group))[group].clip(-_LARGEST_TERM, _LARGEST_TERM)
+    coding["shift"] = (-start * top / span / np.bincount(group))[group].clip(
+        -_LARGEST_TERM, _LARGEST_TERM
+    )
     coding["least"], coding["most"] = vectors.min(axis=0), vectors.max(axis=0)
     return frozen(coding)
 
@@ -70,7 +72,7 @@ def unrounded_code(vector: np.ndarray, coding: np.ndarray, code: np.ndarray) -> 
         dimension = coding[j]
         inside = min(max(vector[j], dimension.least), dimension.most)
         outside += abs(vector[j] - inside)
-        term = (inside - dimension.centre) * dimension.weight
+        term = (inside / 2 - dimension.centre / 2) * (2 * dimension.weight)  # halves never overflow
         code[dimension.group] += min(max(term, -_LARGEST_TERM), _LARGEST_TERM) + dimension.shift
     for g in range(len(code)):
         code[g] = min(max(code[g], 0.0), coding[0].top)

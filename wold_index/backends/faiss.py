@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Self
 import faiss
 import numpy as np
 
+from wold_index.backends.copies import any_copy_allowed, expand_to_rows, find_copies
+from wold_index.backends.nearest import allow_list, frozen
 from wold_index.backends.protocol import Options, refuse_unknown_options
 from wold_index.checks import whole_number
 from wold_index.parallel import thread_count
@@ -30,27 +32,32 @@ class _FaissBackend:
     # Each option's least and greatest value.
     _RANGES: ClassVar[dict[str, tuple[int, int]]] = {}
 
-    def __init__(self, index: Any, options: Options, memory: np.ndarray | None = None) -> None:
+    def __init__(self, index: Any, options: Options, arrays: Mapping[str, np.ndarray]) -> None:
         self._index, self._options = index, dict(options)
-        self._memory = memory  # a loaded index points into it
+        self._arrays = {name: frozen(array) for name, array in arrays.items()}
 
     @classmethod
     def build(cls, vectors: np.ndarray, options: Options, threads: int | None) -> Self:
         refuse_unknown_options(options, cls._RANGES)
         options = {name: whole_number(name, v, *cls._RANGES[name]) for name, v in options.items()}
+        arrays = {}
+        if not cls.exact:
+            firsts, _, following = find_copies(vectors)
+            if len(firsts) < len(vectors):
+                vectors, arrays = vectors[firsts], {"firsts": firsts, "following": following}
         with openmp_threads(thread_count(threads)):
             index = cls._empty_index(vectors, options)
             index.add(vectors)
-        return cls(index, options)
+        return cls(index, options, arrays)
 
     def save(self) -> dict[str, np.ndarray]:
-        return {"index": faiss.serialize_index(self._index)}
+        return {**self._arrays, "index": faiss.serialize_index(self._index)}
 
     @classmethod
     def load(cls, arrays: Mapping[str, np.ndarray], options: Options) -> Self:
-        memory = arrays["index"]
+        memory = arrays["index"]  # the index points into it, and `_arrays` keeps it alive
         reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(memory), memory.size)
-        return cls(faiss.read_index(reader), options, memory)
+        return cls(faiss.read_index(reader), options, arrays)
 
     def search(
         self,
@@ -59,6 +66,15 @@ class _FaissBackend:
         *,
         allowed: np.ndarray | None = None,
         radius: float | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if "firsts" not in self._arrays:
+            return self._search_index(queries, k, allowed)
+        links, rows = (self._arrays["firsts"], self._arrays["following"]), allow_list(allowed)
+        distinct = None if allowed is None else any_copy_allowed(*links, rows)
+        return expand_to_rows(*links, rows, *self._search_index(queries, k, distinct))
+
+    def _search_index(
+        self, queries: np.ndarray, k: int, allowed: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         count = self._index.ntotal if allowed is None else int(np.count_nonzero(allowed))
         index, parameters = self._plan(k, max(count, 1))
@@ -99,7 +115,9 @@ class FaissIVF(_FaissBackend):
         count, width = vectors.shape
         wanted = options.get("nlist", math.isqrt(count))
         lists = max(1, min(wanted, count // FaissIVF._LEAST_ROWS_A_LIST))
-        index = faiss.IndexIVFFlat(faiss.IndexFlat(width, faiss.METRIC_L1), width, lists, faiss.METRIC_L1)
+        index = faiss.IndexIVFFlat(
+            faiss.IndexFlat(width, faiss.METRIC_L1), width, lists, faiss.METRIC_L1
+        )
         index.cp.min_points_per_centroid = 1
         index.cp.max_points_per_centroid = FaissIVF._TRAINING_ROWS_A_LIST
         index.train(vectors)
@@ -118,7 +136,7 @@ class FaissIVF(_FaissBackend):
 
 
 class FaissHNSW(_FaissBackend):
-    """A graph of `m` links a row, built and searched with beams of `ef_construction`, `ef_search`."""
+    """A graph of `m` links a row. `ef_construction` and `ef_search` are its beams' widths."""
 
     _RANGES: ClassVar = {"m": (2, 256), "ef_construction": (1, 2**16), "ef_search": (1, 2**20)}
     # Walking the graph with a beam of one costs about as much as scanning this many rows.

@@ -17,6 +17,14 @@ def frozen(array: np.ndarray, dtype: type | None = None) -> np.ndarray:
     return view
 
 
+_EVERY_ROW = frozen(np.empty(0, bool))
+
+
+def allow_list(allowed: np.ndarray | None) -> np.ndarray:
+    """`allowed` as kernels take it: empty stands for every row."""
+    return _EVERY_ROW if allowed is None else frozen(allowed)
+
+
 @inner_kernel
 def l1_distance(vectors: np.ndarray, position: int, query: np.ndarray, single: bool) -> float:
     """Σ |x − q| in float64, then rounded to float32 if `single`, unless that overflows."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from wold_index.backends.coding import LARGEST_SUM, unrounded_code
 from wold_index.backends.nearest import (
+    allow_list,
     finish_heap,
     frozen,
     inner_kernel,
@@ -25,7 +26,6 @@ from wold_index.backends.simd import LANES, lane_bounds, lowest_bit, prefetch
 from wold_index.compiled import kernel
 
 WORK = ("shelves", "pages", "distances")
-_EVERY_ROW = frozen(np.empty(0, bool))
 _ITEM = 2**32 - 1
 # Queues are sorted to this many levels: a finer order saves nothing.
 _BUCKETS = 64
@@ -45,7 +45,7 @@ def search_pages(
         *pages[:-1],
         frozen(queries, np.float64),
         queries.dtype == pages.vectors.dtype == np.float32,
-        _EVERY_ROW if allowed is None else frozen(allowed),
+        allow_list(allowed),
         np.inf if radius is None else float(radius),
         distances,
         rows,
@@ -62,7 +62,7 @@ def _search(
     page_boxes: np.ndarray,
     shelf_boxes: np.ndarray,
     rows: np.ndarray,
-    copies: np.ndarray,
+    following: np.ndarray,
     queries: np.ndarray,
     single: bool,
     allowed: np.ndarray,
@@ -86,7 +86,9 @@ def _search(
         limit = _limit(radius, ruler)
         shelf_count = np.int64(0)
         for block in range(len(shelf_boxes)):
-            shelf_count = _gather(shelf_boxes, block, code, limit, bounds, shelves, shelf_count, len(page_boxes))
+            shelf_count = _gather(
+                shelf_boxes, block, code, limit, bounds, shelves, shelf_count, len(page_boxes)
+            )
         _sort(shelves, shelf_count, starts)
 
         begin, end = 0, 1
@@ -96,7 +98,9 @@ def _search(
                 if shelves[1, i] >> 32 <= limit:
                     work[0] += 1
                     shelf = shelves[1, i] & _ITEM
-                    page_count = _gather(page_boxes, shelf, code, limit, bounds, pages, page_count, len(codes))
+                    page_count = _gather(
+                        page_boxes, shelf, code, limit, bounds, pages, page_count, len(codes)
+                    )
             _sort(pages, page_count, starts)
             begin, end = end, end * _ROUND_GROWTH
 
@@ -116,7 +120,18 @@ def _search(
                         count = _enqueue(mask, page, bounds, waiting, count, len(rows))
                 if count >= batch or i == page_count - 1:
                     _sort(waiting, count, starts)
-                    work[2] += _measure(waiting[1, :count], vectors, rows, copies, query, single, allowed, ruler, distances, nearest)
+                    work[2] += _measure(
+                        waiting[1, :count],
+                        vectors,
+                        rows,
+                        following,
+                        query,
+                        single,
+                        allowed,
+                        ruler,
+                        distances,
+                        nearest,
+                    )
                     limit, count = _limit(distances[0], ruler), 0
         finish_heap(distances, nearest)
 
@@ -211,7 +226,7 @@ def _measure(
     entries: np.ndarray,
     vectors: np.ndarray,
     rows: np.ndarray,
-    copies: np.ndarray,
+    following: np.ndarray,
     query: np.ndarray,
     single: bool,
     allowed: np.ndarray,
@@ -234,18 +249,14 @@ def _measure(
         distance = l1_distance(vectors, position, query, single)
         if distance > distances[0]:
             continue
-        row, slot, last = np.int64(rows[position]), ~rows[position], True
-        while True:
-            if slot >= 0:
-                last = copies[slot] < 0
-                row = ~copies[slot] if last else copies[slot]
-                slot += 1
-            if not precedes(distance, row, distances[0], nearest[0]):
-                break
+        repeated = rows[position] < 0
+        row = np.int64(~rows[position] if repeated else rows[position])
+        while row >= 0 and precedes(distance, row, distances[0], nearest[0]):
             if len(allowed) == 0 or allowed[row]:
                 replace_farthest(distances, nearest, len(nearest), distance, row)
-            if last:
-                break
+            row = following[row] if repeated else -1
         limit = _limit(distances[0], ruler)
     return taken
-BATCH,FACTOR=32,2
+
+
+BATCH, FACTOR = 32, 2

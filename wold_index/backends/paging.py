@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wold_index.backends.coding import encode, learn_coding
-from wold_index.backends.nearest import frozen
+from wold_index.backends.copies import find_copies
 from wold_index.backends.simd import LANES
 from wold_index.compiled import kernel
-from wold_index.errors import LimitError
 
-MOST_ROWS = 2**30
 # Rows looked at to choose the group along which to split.
 _SPLIT_SAMPLE = 256
 
@@ -23,33 +21,33 @@ class Pages(NamedTuple):
     codes: np.ndarray  # (pages, groups, 64): a lane is a position
     page_boxes: np.ndarray  # (shelves, 2, groups, 64): least and greatest codes; a lane is a page
     shelf_boxes: np.ndarray  # (⌈shelves / 64⌉, 2, groups, 64): the same; a lane is a shelf
-    rows: np.ndarray  # (positions,): the vector's only row, or ~(where its rows start in `copies`)
-    copies: np.ndarray  # the ascending rows of each repeated vector, the last one as ~row
+    rows: np.ndarray  # (positions,): the vector's only row, or ~(its first row) if it has copies
+    following: np.ndarray  # `Copies.following`, or empty if there are no copies
     positions: np.ndarray  # (n,): where each row's vector stands
 
 
 def lay_out(vectors: np.ndarray, bits: int) -> Pages:
-    """The VA-file of (n, width) finite float32 or float64 vectors, n ≥ 1."""
-    if len(vectors) > MOST_ROWS:
-        raise LimitError(f"a VA-file holds at most {MOST_ROWS:,} vectors, not {len(vectors):,}")
-    vectors = frozen(vectors)
-    originals = _first_equal_rows(frozen(vectors.view(np.uint32)))
-    distinct = np.flatnonzero(originals == np.arange(len(vectors), dtype=np.int32))
-    coding = learn_coding(vectors, distinct, bits)
-    codes = encode(vectors, coding)
-    _sort_into_pages(codes, distinct)
+    """The VA-file of (n, width) finite, C-contiguous float32 or float64 vectors, n ≥ 1."""
+    firsts, numbers, following = find_copies(vectors)
+    coding = learn_coding(vectors, firsts, bits)
+    codes, rows = encode(vectors, coding), firsts.copy()
+    _sort_into_pages(codes, rows)
 
-    positions = np.empty(len(vectors), np.int32)
-    positions[distinct] = np.arange(len(distinct))
-    positions = positions[originals]
-    codes = _lanes(codes.take(distinct, axis=0))
-    low, high = codes.min(axis=2), codes.max(axis=2)
-    page_boxes = _lanes(np.stack([low, high], axis=1))
-    low, high = page_boxes[:, 0].min(axis=2), page_boxes[:, 1].max(axis=2)
-    shelf_boxes = _lanes(np.stack([low, high], axis=1))
-    ordered = vectors.take(distinct, axis=0, out=_aligned((len(distinct), vectors.shape[1]), vectors.dtype), mode="clip")
-    rows, copies = _list_rows(distinct, positions)
-    return Pages(coding, ordered, codes, page_boxes, shelf_boxes, rows, copies, positions)
+    codes = _lanes(codes.take(rows, axis=0))
+    page_boxes = _boxes(codes, codes)
+    shelf_boxes = _boxes(page_boxes[:, 0], page_boxes[:, 1])
+    ordered = _aligned((len(rows), vectors.shape[1]), vectors.dtype)
+    vectors.take(rows, axis=0, out=ordered, mode="clip")  # the default mode writes to a copy
+    places = np.empty(len(rows), np.int32)
+    places[numbers[rows]] = np.arange(len(rows))
+    rows = np.where(following[rows] < 0, rows, ~rows)
+    following = following if len(rows) < len(vectors) else np.empty(0, np.int32)
+    return Pages(coding, ordered, codes, page_boxes, shelf_boxes, rows, following, places[numbers])
+
+
+def _boxes(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """The box round each block of 64 lanes, itself laid out in lanes."""
+    return _lanes(np.stack([lows.min(axis=2), highs.max(axis=2)], axis=1))
 
 
 def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -69,50 +67,11 @@ def _lanes(items: np.ndarray) -> np.ndarray:
     return result
 
 
-def _list_rows(first_rows: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`Pages.rows` and `Pages.copies`."""
-    counts = np.bincount(positions)
-    repeated = counts > 1
-    copies = np.flatnonzero(repeated[positions])
-    copies = copies[np.argsort(positions[copies], kind="stable")].astype(np.int32)
-    ends = np.cumsum(counts[repeated])
-    copies[ends - 1] = ~copies[ends - 1]
-    rows = first_rows.astype(np.int32)
-    rows[repeated] = ~(ends - counts[repeated])
-    return rows, copies
-
-
-@kernel()
-def _first_equal_rows(words: np.ndarray) -> np.ndarray:
-    """For each row, the first row with the same bits, found through an open hash table."""
-    count, width = words.shape
-    table = np.empty(2 * count, np.int32)
-    for slot in range(len(table)):
-        table[slot] = -1
-    originals = np.empty(count, np.int32)
-    for row in range(count):
-        mixed = np.uint64(0)
-        for j in range(width):
-            mixed = (mixed ^ (mixed >> np.uint64(32)) ^ words[row, j]) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64(mixed >> np.uint64(32)) * len(table) >> 32
-        while table[slot] >= 0:
-            j = 0
-            while j < width and words[row, j] == words[table[slot], j]:
-                j += 1
-            if j == width:
-                break
-            slot = (slot + 1) % len(table)
-        if table[slot] < 0:
-            table[slot] = row
-        originals[row] = table[slot]
-    return originals
-
-
 @kernel()
 def _sort_into_pages(codes: np.ndarray, rows: np.ndarray) -> None:
     """Order `rows` as the leaves of a k-d tree whose splits fall between shelves, then pages."""
     groups = codes.shape[1]
-    keys, spare = np.empty(len(rows), np.uint8), np.empty(len(rows), np.int64)
+    keys, spare = np.empty(len(rows), np.uint8), np.empty(len(rows), np.int32)
     starts, moments = np.empty(257, np.int64), np.empty((2, groups), np.int64)
     stack, depth = np.empty((64, 2), np.int64), 1
     stack[0, 0], stack[0, 1] = 0, len(rows)

@@ -14,7 +14,7 @@ class Backend(Protocol):
     """An immutable set of vectors, searched under L1. It opens no files: the index does that."""
 
     exact: ClassVar[bool]
-    """Whether `search` always finds the nearest rows, with ties going to the lowest row."""
+    """Whether `search` finds the nearest rows, to float32's precision, ties going to the lowest."""
 
     layout_version: ClassVar[int]
     """Raised whenever `load` can no longer read what an earlier `save` returned."""
@@ -40,8 +40,9 @@ class Backend(Protocol):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Float32 distances and int64 rows, both (m, k), nearest first, padded with inf and -1.
 
-        `allowed` holds one bool a row. Rows farther than `radius` may be left out. A search runs
-        on the caller's thread alone, and many threads may search at once.
+        `queries` is (m, width) float32, and k ≥ 1 may exceed n. `allowed` holds one bool a row.
+        Rows farther than `radius` may be left out. A search runs on the caller's thread alone,
+        and many threads may search at once.
         """
 
 

@@ -80,9 +80,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def lane_bounds(
-    _: Any, block: Any, low: Any, high: Any, query: Any, limit: Any, out: Any
-) -> Any:
+def lane_bounds(_: Any, block: Any, low: Any, high: Any, query: Any, limit: Any, out: Any) -> Any:
     """The L1 distances from a code to 64 boxes, and a bit mask of those at most `limit`.
 
     out[lane] = Σ_g max(0, block[low + 64·g + lane] − q[g], q[g] − block[high + 64·g + lane])
@@ -100,8 +98,12 @@ def lane_bounds(
             q = builder.load(builder.gep(code.data, [group]))
             q = builder.bitcast(_spread(builder, q, LANES // 4), octets)
             start = builder.mul(group, LONG(LANES))
-            below = _call(builder, "llvm.usub.sat.v64i8", _load(builder, lows, start, BYTE, LANES), q)
-            above = _call(builder, "llvm.usub.sat.v64i8", q, _load(builder, highs, start, BYTE, LANES))
+            below = _call(
+                builder, "llvm.usub.sat.v64i8", _load(builder, lows, start, BYTE, LANES), q
+            )
+            above = _call(
+                builder, "llvm.usub.sat.v64i8", q, _load(builder, highs, start, BYTE, LANES)
+            )
             return builder.or_(below, above)
 
         # Widening bytes is slow. Instead a word sums even + 256·odd, and another sums odd alone.

@@ -42,7 +42,7 @@ class VAFile:
         rows = finite_rows("vectors", vectors)
         if not len(rows):
             raise InvalidInputError("vectors must hold at least one row")
-        self.pages = Pages(*map(frozen, lay_out(rows, bits)))
+        self.pages = Pages(*map(frozen, lay_out(frozen(rows), bits)))
 
     def __len__(self) -> int:
         return len(self.pages.positions)
@@ -196,4 +196,6 @@ def _nearest(
         positions = pages.positions[rows].astype(np.int64)
         return scan_rows(pages.vectors, positions, rows, queries, k, radius)
     return search_pages(pages, queries, k, allowed, radius)[:2]
-DIRECT=4
+
+
+DIRECT = 4
