@@ -22,7 +22,7 @@ _BLOCK, _OVERLAP = 320, 48
 # A block is padded by half, to give its waves room to wrap round without a jump.
 _PADDING = 1.5
 # Rounds of continuing the waves and streaks into the padding. Without them, they fade at the edges.
-_ROUNDS = 5
+_ROUNDS = 8
 
 
 class Decomposition(NamedTuple):
@@ -81,6 +81,6 @@ def _split(block: np.ndarray) -> np.ndarray:
     padded[:height, :width] = block
     for _ in range(_ROUNDS if deterministic.any() else 0):
         continued = scipy.fft.irfft2(scipy.fft.rfft2(padded) * deterministic, shape)
-        padded, previous = continued + 0.6 * (continued - previous), continued  # with momentum
+        padded, previous = continued + 0.7 * (continued - previous), continued  # with momentum
         padded[:height, :width] = block
     return scipy.fft.irfft2(scipy.fft.rfft2(padded) * shares, shape)[:, :height, :width] * contrast

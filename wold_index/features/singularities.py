@@ -15,21 +15,20 @@ from scipy import ndimage
 _NEIGHBOURHOOD = 25
 # Power this far under the mean is the taper's leakage and rounding, not a background.
 _LEAST_POWER = 1e-3
-# A peak is this many times its background. Noise is, in about one block of a thousand.
+# A peak is this many times the background and any line under it. Noise hardly ever is.
 _PEAK = 20.0
-# It also stands this far above the median of its own ray; if not, it is a bump on a line.
-_PEAK_ON_RAY = 18.0
-_RAY_STEPS = np.array([step for step in range(-24, 25) if abs(step) > 3])
 # A peak's support reaches this far, wherever the ratio is above _SUPPORT.
 _PEAK_RADIUS, _SUPPORT = 5, 4.0
 # Fewer than about three cycles across a block are shading.
 _LEAST_RADIUS = 4
-# A line's mean magnitude is this many standard errors above that of the median line.
-_LINE = 6.0
-_MOST_LINES = 4
+# The Hough transform proposes rays that are this many standard errors above the median ray.
+_PROPOSED, _MOST_PROPOSALS = 4.0, 8
+# A line is where the ratio's running median along such a ray is this high. Peaks do not raise it.
+_LINE, _LINE_RUN = 3.0, 25
 # Streaks at a rational slope alias: their line wraps round the spectrum, out to this frequency.
 _FARTHEST = 1.2
-_LINE_SMOOTHING, _LINE_WIDTH = 21, 0.9
+# The deviation of a Gaussian shaped like the taper's main lobe.
+_LINE_WIDTH = 0.9
 
 
 def spectral_shares(block: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -44,8 +43,8 @@ def spectral_shares(block: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     power += _LEAST_POWER * power.mean() + np.finfo(np.float32).tiny
     ratio = power / _background(power)
 
-    support = _peak_support(power, ratio)
-    powers = np.stack([ratio * support, _line_power(np.where(support, 1, ratio))])
+    lines = _line_power(ratio)
+    powers = np.stack([ratio * _peak_support(power, ratio / (1 + lines)), lines])
     powers[:, 0, 0] = 0
     return powers / (powers.sum(axis=0) + 1)
 
@@ -93,11 +92,6 @@ def _peak_support(power: np.ndarray, ratio: np.ndarray) -> np.ndarray:
     maxima = (power[fy, fx] >= highest) & (np.hypot(fy, fx) >= _LEAST_RADIUS)
     fy, fx = fy[maxima], fx[maxima]
 
-    outward = np.stack([fy, fx]) / np.hypot(fy, fx)
-    ray = power.take(beside(*np.rint(outward[..., None] * _RAY_STEPS).astype(np.intp)))
-    isolated = power[fy, fx] > _PEAK_ON_RAY * np.median(ray, axis=1)
-    fy, fx = fy[isolated], fx[isolated]
-
     disc = np.mgrid[-_PEAK_RADIUS : _PEAK_RADIUS + 1, -_PEAK_RADIUS : _PEAK_RADIUS + 1]
     support = np.zeros(power.shape, bool)
     support.put(beside(*disc[:, np.hypot(*disc) <= _PEAK_RADIUS]), True)
@@ -109,21 +103,18 @@ def _line_power(ratio: np.ndarray) -> np.ndarray:
     shape, side = ratio.shape, max(ratio.shape)
     angles, rays, _ = _polar_grid(shape)
     radii = np.arange(-int(_FARTHEST * side), int(_FARTHEST * side) + 1) / side
-    # Noise's magnitudes deviate by 0.46, and about every third sample of a ray is independent.
-    standard_error = 0.46 / np.sqrt(min(shape) / 6)
-    magnitudes, lines = np.sqrt(ratio), np.zeros(shape, np.float32)
-    for _ in range(_MOST_LINES):
-        hough = magnitudes.take(rays).mean(axis=1)
-        if hough.max() < np.median(hough) + _LINE * standard_error:
-            break
-        near = _nearest(shape, angles[hough.argmax()] + np.linspace(-1, 1, 13) * angles[1], radii)
-        samples = near[magnitudes.take(near).sum(axis=1).argmax()]
-        excess = ndimage.uniform_filter1d(np.square(magnitudes.take(samples)), _LINE_SMOOTHING) - 1
-        strong = excess > 2
-        np.maximum.at(lines.ravel(), samples[strong], excess[strong])
-        for dy, dx in np.mgrid[-3:4, -3:4].reshape(2, -1).T:  # so that it is not found again
-            ys, xs = np.divmod(samples[strong], shape[1])
-            magnitudes[(ys + dy) % shape[0], (xs + dx) % shape[1]] = 0.886
+    votes, lines = np.log1p(ratio), np.zeros(shape, np.float32)
+    # Noise's votes deviate by 0.42, and about every third sample of a ray is independent.
+    standard_error = 0.42 / np.sqrt(min(shape) / 6)
+    hough = votes.take(rays).mean(axis=1)
+    least = np.median(hough) + _PROPOSED * standard_error
+    summits = hough == ndimage.maximum_filter1d(hough, len(hough) // 18, mode="wrap")  # ±5°
+    for ray in np.argsort(-hough * summits)[: min(np.sum(summits & (hough > least)), _MOST_PROPOSALS)]:
+        near = _nearest(shape, angles[ray] + np.linspace(-1, 1, 13) * angles[1], radii)
+        samples = near[votes.take(near).sum(axis=1).argmax()]
+        medians = ndimage.median_filter(ratio.take(samples), _LINE_RUN)
+        on_line = medians > _LINE
+        np.maximum.at(lines.ravel(), samples[on_line], medians[on_line] / np.log(2) - 1)
     if not lines.any():
         return lines
     spread = ndimage.gaussian_filter(lines, _LINE_WIDTH, mode="wrap")
