@@ -55,3 +55,10 @@ def finite_rows(name: str, values: Any, widths: Collection[int] | None = None) -
         row = np.flatnonzero(~np.isfinite(rows).all(axis=1))[0]
         raise InvalidInputError(f"{name} must be finite, but row {row} holds NaN or infinity")
     return rows
+
+
+def flag(name: str, value: Any) -> bool:
+    """`value`, which must be True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidInputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

@@ -32,12 +32,12 @@ class Raster:
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._source, self._options = source, options
-        self._original = width, height = source.width, source.height
+        self.original_size = width, height = source.width, source.height
         self.windowed = source.windowed
         self._check_size(width, height)
         self.width, self.height = size = self._wanted_size()
         self.scale = 1.0
-        if size != self._original:
+        if size != self.original_size:
             self._check_size(*size)
             self.scale = math.sqrt(self.width * self.height / (width * height))
             if options.max_side is not None:
@@ -87,7 +87,7 @@ class Raster:
             check_pixels(width, height, self._options.max_pixels, advice)
 
     def _wanted_size(self) -> tuple[int, int]:
-        width, height = self._original
+        width, height = self.original_size
         max_side, resolution = self._options.max_side, self._options.resolution
         if max_side is not None and max(width, height) > max_side:
             across = down = max_side / max(width, height)

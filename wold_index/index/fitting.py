@@ -1,0 +1,74 @@
+"""Fit the models to a bounded sample, which depends on the rows but not on their order or names."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from wold_index.descriptors import Descriptors
+from wold_index.features.probes import PROBE_LIMIT
+from wold_index.index.settings import Settings
+from wold_index.models.fitted import Models, fit_models
+from wold_index.storage.columns import descriptors_of
+
+_SAMPLE_ROWS = 1 << 14
+_SAMPLE_VECTORS = 1 << 18  # γ alone is cheap to hold and to fit
+# A small index refits often, because a few more items change its models most.
+_SMALL_ROWS, _SMALL_GROWTH = 4096, 1 / 8
+
+
+def lots(gamma: np.ndarray) -> np.ndarray:
+    """A pseudo-random number in [0, 1) for each row, drawn from its γ. The lowest are sampled."""
+    words = np.ascontiguousarray(gamma, np.float32).view(np.uint32).astype(np.uint64)
+    mixed = words @ np.cumprod(np.full(words.shape[1], 0x9E3779B97F4A7C15, np.uint64))
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+    return (mixed >> np.uint64(11)) / 2.0**53
+
+
+def refit_is_due(fitted_rows: int, rows_since_fit: int, live_rows: int) -> bool:
+    growth = _SMALL_GROWTH if fitted_rows < _SMALL_ROWS else 1
+    return rows_since_fit >= max(1, growth * fitted_rows) or 2 * live_rows < fitted_rows
+
+
+def fit(tables: Iterable[pa.Table], settings: Settings) -> Models:
+    sample = _Lowest(_SAMPLE_VECTORS if settings.vectors_only else _SAMPLE_ROWS)
+    probes = _Lowest(PROBE_LIMIT)
+    for table in tables:
+        drawn = lots(descriptors_of(table.select(["$gamma"])).gamma)
+        sample.offer(drawn, table)
+        if table["$probe"].null_count < len(table):
+            probed = table["$probe"].is_valid().to_numpy()
+            probes.offer(drawn[probed], table.select(["$probe"]).filter(probed))
+    measured = probes.table()["$probe"].to_pylist() if probes.count else []
+    stacked = np.frombuffer(b"".join(measured), np.float16)
+    stacked = stacked.reshape(len(measured), -1 if stacked.size else 0)
+    descriptors: Descriptors = descriptors_of(sample.table())
+    return fit_models(descriptors, stacked, settings.recipe, settings.normalization)
+
+
+class _Lowest:
+    """All the rows offered or, past `limit`, those with the lowest distinct lots."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._ceiling, self.count = limit, 1.0, 0
+        self._lots: list[np.ndarray] = []
+        self._tables: list[pa.Table] = []
+
+    def offer(self, drawn: np.ndarray, table: pa.Table) -> None:
+        rows = np.flatnonzero(drawn <= self._ceiling)
+        self._lots.append(drawn[rows])
+        self._tables.append(table.take(rows))
+        self.count += len(rows)
+        if self.count > 2 * self._limit:
+            self._trim()
+
+    def table(self) -> pa.Table:
+        if self.count > self._limit or self._ceiling < 1:
+            self._trim()
+        return pa.concat_tables(self._tables).take(np.argsort(np.concatenate(self._lots)))
+
+    def _trim(self) -> None:
+        drawn, rows = (a[: self._limit] for a in np.unique(np.concatenate(self._lots), True))
+        self._lots, self._tables = [drawn], [pa.concat_tables(self._tables).take(rows)]
+        self.count = len(drawn)
+        self._ceiling = drawn[-1] if self.count == self._limit else np.nextafter(1, 0)

@@ -1,0 +1,115 @@
+"""The one seam through which an index touches its files."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import pyarrow as pa
+
+from wold_index.errors import DamagedIndexError, StorageError, WoldIndexError
+
+# Smaller files are read whole, which is as quick as mapping and leaves nothing open.
+_LEAST_MAPPED_BYTES = 1 << 22
+
+
+class StoredFile(NamedTuple):
+    """A file as it was written."""
+
+    name: str
+    size: int
+    crc32: int
+
+    def check_size(self, content: pa.Buffer) -> None:
+        if content.size != self.size:
+            raise DamagedIndexError(
+                f"{self.name} is damaged: it has {content.size} bytes, not {self.size}"
+            )
+
+    def check(self, content: pa.Buffer) -> pa.Buffer:
+        """`content`, if it is what was written."""
+        self.check_size(content)
+        if zlib.crc32(content) != self.crc32:
+            raise DamagedIndexError(f"{self.name} is damaged: its checksum has changed")
+        return content
+
+
+class Sink:
+    """A new file, which counts and checksums what is written to it."""
+
+    def __init__(self, path: Path) -> None:
+        self._name, self._size, self._crc32 = path.name, 0, 0
+        self._descriptor = os.open(
+            path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o666
+        )
+        self.closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.closed = True
+        os.close(self._descriptor)
+
+    def write(self, data: Any) -> None:
+        rest = memoryview(data).cast("B")
+        self._size += len(rest)
+        self._crc32 = zlib.crc32(rest, self._crc32)
+        while rest:
+            rest = rest[os.write(self._descriptor, rest) :]
+
+    def tell(self) -> int:
+        return self._size
+
+    def finish(self, *, durable: bool = True) -> StoredFile:
+        if durable:
+            os.fsync(self._descriptor)
+        return StoredFile(self._name, self._size, self._crc32)
+
+
+def write_file(path: Path, content: Any, *, durable: bool = True) -> StoredFile:
+    with Sink(path) as sink:
+        sink.write(content)
+        return sink.finish(durable=durable)
+
+
+def read_file(path: Path) -> pa.Buffer:
+    """A file's bytes, 64-byte aligned. They stay readable after the file is deleted."""
+    opener = pa.OSFile if os.stat(path).st_size < _LEAST_MAPPED_BYTES else pa.memory_map  # noqa: PTH116
+    with opener(os.fsencode(path)) as file:
+        return file.read_buffer()
+
+
+def replace(source: Path, target: Path) -> None:
+    os.replace(source, target)  # noqa: PTH105
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's entries durable. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def remove(path: Path) -> None:
+    """Delete a file if possible. Windows refuses while it is mapped: a later writer retries."""
+    with suppress(OSError):
+        os.unlink(path)  # noqa: PTH108
+
+
+@contextmanager
+def storage_errors(action: str, path: os.PathLike[str] | str) -> Iterator[None]:
+    """Turn the file system's refusals into StorageError."""
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, WoldIndexError):
+            raise
+        refusal = StorageError(f"cannot {action} {path}: {error.strerror or error}")
+        refusal.errno = error.errno
+        raise refusal from error

@@ -1,0 +1,206 @@
+"""Users' metadata, in any of its forms, as a table with a row for each name that it describes."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wold_index.errors import InvalidInputError
+from wold_index.storage.kinds import column_of, conformed, widened
+
+KEY_COLUMNS = (
+    *("$id", "$source", "filename", "file", "file_name", "file name", "path"),
+    *("id", "source", "image", "name"),
+)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """
+    keys: the columns that may name the rows, best first.
+    needs_key: whether the order of the rows means nothing.
+    shared: whether its one row is for everything.
+    stated: for the columns that some dicts left out, the rows that had them.
+    """
+
+    table: pa.Table
+    keys: Sequence[str] = ()
+    needs_key: bool = False
+    shared: bool = False
+    stated: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def key_values(self, key: str) -> list[str]:
+        return [_plain(str(value)) for value in self.table[key].to_pylist()]
+
+    def match(
+        self, names: Sequence[str], paths: Mapping[str, str], columns: Mapping[str, str]
+    ) -> "Matched":
+        """Find the row of each name: by a key column that fits, or else by position."""
+        for key in self.keys:
+            if rows := _rows_by_key(key, self.key_values(key), names, paths):
+                unused = np.setdiff1d(np.arange(len(self.table)), list(rows.values()))
+                unmatched = self.table[key].take(unused).to_pylist()
+                return replace(self, table=self.table.drop([key]))._at(rows, columns, unmatched)
+        if self.needs_key and len(self.table) and names:
+            raise InvalidInputError(
+                f"no row of the metadata names one of these images: its first key is "
+                f"{self.key_values(self.keys[0])[0]!r}, and the first image is {names[0]!r}"
+            )
+        if self.needs_key:
+            return replace(self, table=self.table.drop(self.keys[:1]))._at({}, columns, [])
+        if self.shared:
+            return self._at(dict.fromkeys(names, 0), columns, [])
+        if len(self.table) != len(names):
+            raise InvalidInputError(
+                f"metadata has {len(self.table)} rows for {len(names)} sources: give one for "
+                "each, or a table with a key column such as id or filename"
+            )
+        return self._at({name: row for row, name in enumerate(names)}, columns, [])
+
+    def _at(self, rows: dict[str, int], columns: Mapping[str, str], unmatched: list) -> "Matched":
+        table = self.table.drop([name for name in self.table.column_names if name == _POSITION])
+        merged = widened(columns, table.schema)
+        table = conformed(table, {name: merged[name] for name in table.column_names})
+        return Matched(_without_nan(table), rows, self.stated, merged, unmatched)
+
+
+@dataclass(frozen=True)
+class Matched:
+    """`rows` maps a name to its row of `table`. `columns` are the index's, with these added."""
+
+    table: pa.Table
+    rows: Mapping[str, int]
+    stated: Mapping[str, np.ndarray]
+    columns: dict[str, str]
+    unmatched: list[Any]
+
+    def onto(self, items: pa.Table, *, by_id: bool, merge: bool) -> pa.Table:
+        """`items` with this metadata merged into their own, or in place of it."""
+        import pyarrow.compute as pc
+
+        items = conformed(items, self.columns)
+        picks = np.array([self.rows.get(name, -1) for name in items["$source"].to_pylist()])
+        if by_id:
+            own = np.array([self.rows.get(name, -1) for name in items["$id"].to_pylist()])
+            picks = np.where(own >= 0, own, picks)
+        found, held = picks >= 0, set(self.table.column_names)
+        for name in held if merge else self.columns:
+            column = items[name].combine_chunks()
+            new = pa.nulls(len(items), column.type)
+            if name in held:
+                new = self.table[name].take(pa.array(picks, mask=~found))
+            use = found & self.stated[name][picks] if merge and name in self.stated else found
+            position = items.schema.get_field_index(name)
+            items = items.set_column(position, name, pc.if_else(use, new, column))
+        return items
+
+
+_POSITION = "$position"  # keeps the length of a table of empty dicts
+
+
+def read_metadata(given: Any, columns: Mapping[str, str], key: str | None = None) -> Metadata:
+    """From dicts, {name: dict}, one dict, an Arrow or pandas table, or a CSV or Parquet file."""
+    keys = KEY_COLUMNS if key is None else (key,)
+    if isinstance(given, str | os.PathLike):
+        from wold_index.storage.tables import read_table
+
+        table, found = read_table(given, keys, [n for n, kind in columns.items() if kind == "text"])
+        others = [name for name in _key_columns(table, keys) if name != found]
+        return Metadata(table, [found, *others], needs_key=True)
+    if hasattr(given, "__arrow_c_stream__"):
+        try:
+            table = pa.table(given)
+        except (pa.ArrowException, ValueError) as error:
+            raise InvalidInputError(f"the metadata table cannot be read: {error}") from error
+        if len(set(table.column_names)) < table.num_columns:
+            raise InvalidInputError("two columns of the metadata table have the same name")
+        table = table.drop([n for n in table.column_names if n.startswith("__index_level_")])
+        candidates = _key_columns(table, keys)
+        if key is not None and not candidates:
+            raise InvalidInputError(f"the metadata table has no key column {key!r}")
+        return Metadata(table, candidates, needs_key=key is not None)
+    if isinstance(given, Mapping):
+        if not given or not all(isinstance(value, Mapping) for value in given.values()):
+            return replace(_from_dicts([given]), shared=True)
+        rows = _from_dicts(list(given.values()))
+        table = rows.table.append_column("$id", column_of("id", [str(name) for name in given]))
+        return replace(rows, table=table, keys=["$id"], needs_key=True)
+    if isinstance(given, Iterable) and not isinstance(given, bytes):
+        return _from_dicts([{} if row is None else row for row in given])
+    raise InvalidInputError(
+        f"metadata must be dicts, a table or a table file, not {type(given).__name__}"
+    )
+
+
+def _from_dicts(rows: list[Any]) -> Metadata:
+    for row in rows:
+        if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
+            raise InvalidInputError(f"metadata must be dicts with text keys, not {row!r:.60}")
+    names = dict.fromkeys(name for row in rows for name in row)
+    widened({}, pa.schema([(name, pa.null()) for name in names]))  # refuse bad names at once
+    columns = {name: column_of(name, [row.get(name) for row in rows]) for name in names}
+    stated = {name: np.array([name in row for row in rows]) for name in names}
+    return Metadata(pa.table({_POSITION: pa.nulls(len(rows)), **columns}), stated=stated)
+
+
+def _key_columns(table: pa.Table, keys: Sequence[str]) -> list[str]:
+    by_folded = {name.strip().casefold(): name for name in table.column_names}
+    return [by_folded[key.casefold()] for key in keys if key.casefold() in by_folded]
+
+
+def _plain(name: str) -> str:
+    """One spelling of a name, whichever system wrote it."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+
+
+def _rows_by_key(
+    key: str, values: list[str], names: Sequence[str], paths: Mapping[str, str]
+) -> dict[str, int]:
+    by_value = {value: row for row, value in enumerate(values)}
+    rows: dict[str, int] = {}
+    taken: dict[int, str] = {}
+    loose = []
+    for name in names:
+        if (row := by_value.get(_plain(name))) is None:
+            loose.append(name)
+        else:
+            rows[name], taken[row] = row, name
+    exact = set(taken)
+    for name in loose if len(exact) < len(by_value) else ():
+        spellings = _spellings(paths[name]) if name in paths else ()
+        row = next((by_value[each] for each in spellings if each in by_value), None)
+        if row is None or row in exact:
+            continue
+        if taken.setdefault(row, name) != name:
+            raise InvalidInputError(
+                f"the metadata's {key} {values[row]!r} fits both {taken[row]!r} and {name!r}: "
+                "write the whole names"
+            )
+        rows[name] = row
+    if len(by_value) < len(values):
+        for row, value in enumerate(values):
+            if by_value[value] != row and by_value[value] in taken:
+                raise InvalidInputError(f"two rows of the metadata have the {key} {value!r}")
+    return rows
+
+
+def _spellings(path: str) -> Iterator[str]:
+    """How a table may name a file: by any tail of its path, or by its name without the suffix."""
+    whole = PurePosixPath(_plain(path))
+    yield from (str(PurePosixPath(*whole.parts[start:])) for start in range(len(whole.parts)))
+    yield whole.stem
+
+
+def _without_nan(table: pa.Table) -> pa.Table:
+    import pyarrow.compute as pc
+
+    for position, column in enumerate(table.columns):
+        if column.type == pa.float64():
+            known = pc.if_else(pc.is_nan(column), None, column)
+            table = table.set_column(position, table.field(position), known)
+    return table
