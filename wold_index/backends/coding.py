@@ -13,7 +13,7 @@ This holds for any groups and any scale. They are learned only to make the bound
 
 import numpy as np
 
-from wold_index.backends.nearest import frozen, inner_kernel
+from wold_index.backends.distance import frozen, inner_kernel
 
 # How one dimension enters its group's code. `least` and `most` are its extremes in the data.
 DIMENSION = np.dtype(
@@ -151,19 +151,26 @@ def _learn_windows(
     A short span loses distance by clipping; a long one, by rounding: 3/4 of a step a group.
     """
     least, middle, most = np.quantile(sums, [0, 0.5, 1], axis=0)
-    spans = max((most - least).max(), 1e-3) * 2 ** (-np.arange(64)[:, None] / 4)
+    spans = max((most - least).max(), 1e-3) * 2 ** (-np.arange(48)[:, None] / 3)
     starts = np.maximum(np.minimum(middle - spans / 2, most - spans), least)
-    x, y = sums[first], sums[second]
+    # Far pairs count a little, lest a span too short to tell far rows apart wins on near ones.
+    x, near, far = sums[first], sums[second], sums[-1 - first]
+    kept_near, kept_far = (_shares_kept(x, y, starts, spans, top) for y in (near, far))
+    best = np.argmax(kept_near + kept_far / 4)
+    return starts[best], float(spans[best, 0])
+
+
+def _shares_kept(
+    x: np.ndarray, y: np.ndarray, starts: np.ndarray, spans: np.ndarray, top: int
+) -> np.ndarray:
+    """For each window, the shares of the pairs' distances that its codes keep, summed."""
     whole = np.abs(x - y).sum(axis=1)
-    # Shares of each pair's distance, so that a few outliers do not set the step for all.
-    weights = 1 / (whole + np.median(whole) + 1e-12)
     kept = [
         np.abs(x.clip(start, start + span) - y.clip(start, start + span)).sum(axis=1)
-        - 0.75 * sums.shape[1] * span / top
+        - 0.75 * x.shape[1] * span / top
         for start, span in zip(starts, spans, strict=True)
     ]
-    best = np.argmax(np.maximum(kept, 0) @ weights)
-    return starts[best], float(spans[best, 0])
+    return np.maximum(kept, 0) @ (1 / (whole + np.median(whole) + 1e-12))
 
 
 def _group_sums(values: np.ndarray, group: np.ndarray) -> np.ndarray:

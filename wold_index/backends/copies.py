@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wold_index.backends.nearest import frozen
+from wold_index.backends.distance import frozen
 from wold_index.compiled import kernel
 from wold_index.errors import LimitError
 

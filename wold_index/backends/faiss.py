@@ -9,7 +9,7 @@ import faiss
 import numpy as np
 
 from wold_index.backends.copies import any_copy_allowed, expand_to_rows, find_copies
-from wold_index.backends.nearest import allow_list, frozen
+from wold_index.backends.distance import allow_list, frozen
 from wold_index.backends.protocol import Options, refuse_unknown_options
 from wold_index.checks import whole_number
 from wold_index.parallel import thread_count

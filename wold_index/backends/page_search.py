@@ -1,7 +1,7 @@
 """Exact search of a paged VA-file: shelves' boxes, pages' boxes, codes, and only then vectors.
 
 Each stage gives a lower bound in code steps, and passes on only what is within the *limit*: the
-largest bound that a row as near as the current k-th could have. Each stage also takes its items
+largest bound that a row as near as the current k-th could have. Shelves and pages are taken
 nearest first, so that the limit falls early.
 
 A *queue* is a (2, capacity) int64 array of entries `bound << 32 | item`. Entries are gathered in
@@ -10,16 +10,15 @@ its first row and sorted into its second.
 
 import numpy as np
 
+from wold_index.backends import shortlist
 from wold_index.backends.coding import LARGEST_SUM, unrounded_code
-from wold_index.backends.nearest import (
+from wold_index.backends.distance import (
     allow_list,
-    finish_heap,
     frozen,
+    inlined_kernel,
     inner_kernel,
     l1_distance,
-    precedes,
-    replace_farthest,
-    start_heap,
+    prefetch_vector,
 )
 from wold_index.backends.paging import Pages
 from wold_index.backends.simd import LANES, lane_bounds, lowest_bit, prefetch
@@ -30,16 +29,18 @@ _ITEM = 2**32 - 1
 # Queues are sorted to this many levels: a finer order saves nothing.
 _BUCKETS = 64
 # The nearest shelf is searched alone, then ever more shelves together.
-_ROUND_GROWTH = 4
-# How far ahead memory is asked for. A fetch from RAM lasts about this many pages or distances.
-_PAGES_AHEAD, _VECTORS_AHEAD = 4, 12
+_ROUND_GROWTH = 16
+# A fetch from RAM lasts about as long as reading this many pages.
+_PAGES_AHEAD = 6
+# Rows that pass wait until there are this many, while their vectors are fetched.
+_BATCH = 64
 
 
 def search_pages(
     pages: Pages, queries: np.ndarray, k: int, allowed: np.ndarray | None, radius: float | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Float64 distances and rows, both (m, k), and the total of each kind of WORK done."""
-    distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+    distances, rows, pool = shortlist.empty_results(len(queries), k)
     work = np.zeros(len(WORK), np.int64)
     _search(
         *pages[:-1],
@@ -47,6 +48,7 @@ def search_pages(
         queries.dtype == pages.vectors.dtype == np.float32,
         allow_list(allowed),
         np.inf if radius is None else float(radius),
+        pool,
         distances,
         rows,
         work,
@@ -67,21 +69,19 @@ def _search(
     single: bool,
     allowed: np.ndarray,
     radius: float,
-    all_distances: np.ndarray,
-    all_nearest: np.ndarray,
+    pool: np.ndarray,
+    distances: np.ndarray,
+    nearest: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    groups = codes.shape[1]
-    # Rows wait until there are enough to pick the most promising, but the limit stays fresh.
-    batch = BATCH + int(FACTOR * all_nearest.shape[1])
+    groups, k = codes.shape[1], nearest.shape[1]
     unrounded, code = np.empty(groups), np.empty(groups, np.uint32)
     bounds, starts = np.empty(LANES, np.uint16), np.empty(_BUCKETS + 1, np.int64)
     shelves, pages = np.empty((2, len(page_boxes)), np.int64), np.empty((2, len(codes)), np.int64)
-    waiting = np.empty((2, batch + LANES), np.int64)
+    waiting = np.empty((2, _BATCH + LANES), np.int64)
 
     for number in range(len(queries)):
-        query, distances, nearest = queries[number], all_distances[number], all_nearest[number]
-        start_heap(distances, nearest, radius)
+        query, standing = queries[number], shortlist.start(radius)
         ruler = _encode_query(query, coding, unrounded, code)
         limit = _limit(radius, ruler)
         shelf_count = np.int64(0)
@@ -116,24 +116,29 @@ def _search(
                     mask = lane_bounds(codes, start, start, code, limit, bounds)
                     if mask and len(allowed):
                         mask = _keep_allowed(mask, page, rows, allowed)
-                    if mask:
-                        count = _enqueue(mask, page, bounds, waiting, count, len(rows))
-                if count >= batch or i == page_count - 1:
-                    _sort(waiting, count, starts)
-                    work[2] += _measure(
-                        waiting[1, :count],
+                    while mask:
+                        position = page * LANES + lowest_bit(mask)
+                        mask &= mask - 1
+                        prefetch_vector(vectors, position)
+                        waiting[0, count] = position
+                        count += position < len(rows)  # the last page has spare lanes
+                if count >= _BATCH or i == page_count - 1:
+                    work[2] += count
+                    standing = _measure(
+                        waiting,
+                        count,
                         vectors,
                         rows,
                         following,
                         query,
                         single,
                         allowed,
-                        ruler,
-                        distances,
-                        nearest,
+                        pool,
+                        standing,
+                        k,
                     )
-                    limit, count = _limit(distances[0], ruler), 0
-        finish_heap(distances, nearest)
+                    limit, count = _limit(shortlist.reach_of(standing), ruler), 0
+        shortlist.finish(pool, standing, distances[number], nearest[number])
 
 
 @inner_kernel
@@ -149,7 +154,7 @@ def _encode_query(
     return outside, abs(coding[0].weight), rounding
 
 
-@inner_kernel
+@inlined_kernel
 def _limit(distance: float, ruler: tuple[float, float, float]) -> int:
     """The largest bound of a row whose distance, even rounded to float32, is at most this."""
     outside, scale, rounding = ruler
@@ -157,7 +162,7 @@ def _limit(distance: float, ruler: tuple[float, float, float]) -> int:
     return int(max(steps, 0.0)) if steps < LARGEST_SUM else LARGEST_SUM  # NaN excludes nothing
 
 
-@inner_kernel
+@inlined_kernel
 def _gather(
     boxes: np.ndarray,
     block: int,
@@ -174,7 +179,7 @@ def _gather(
     return _enqueue(mask, block, bounds, queue, count, total)
 
 
-@inner_kernel
+@inlined_kernel
 def _enqueue(
     mask: int, block: int, bounds: np.ndarray, queue: np.ndarray, count: int, total: int
 ) -> int:
@@ -188,7 +193,7 @@ def _enqueue(
     return count
 
 
-@inner_kernel
+@inlined_kernel
 def _keep_allowed(mask: int, page: int, rows: np.ndarray, allowed: np.ndarray) -> int:
     """Clear the lanes whose only row is not allowed."""
     unchecked = mask
@@ -221,42 +226,34 @@ def _sort(queue: np.ndarray, count: int, starts: np.ndarray) -> None:
         starts[bucket] += 1
 
 
-@inner_kernel
+@inlined_kernel
 def _measure(
-    entries: np.ndarray,
+    waiting: np.ndarray,
+    count: int,
     vectors: np.ndarray,
     rows: np.ndarray,
     following: np.ndarray,
     query: np.ndarray,
     single: bool,
     allowed: np.ndarray,
-    ruler: tuple[float, float, float],
-    distances: np.ndarray,
-    nearest: np.ndarray,
-) -> int:
-    """Offer the rows of each entry within the limit to the heap; return the distances taken."""
-    limit, taken, width = _limit(distances[0], ruler), 0, len(query)
-    for i in range(-_VECTORS_AHEAD, len(entries)):
-        if i + _VECTORS_AHEAD < len(entries) and entries[i + _VECTORS_AHEAD] >> 32 <= limit:
-            ahead = entries[i + _VECTORS_AHEAD] & _ITEM
-            prefetch(vectors, ahead * width)
-            prefetch(vectors, ahead * width + width - 1)
-            prefetch(rows, ahead)
-        if i < 0 or entries[i] >> 32 > limit:
-            continue
-        taken += 1
-        position = entries[i] & _ITEM
-        distance = l1_distance(vectors, position, query, single)
-        if distance > distances[0]:
-            continue
-        repeated = rows[position] < 0
-        row = np.int64(~rows[position] if repeated else rows[position])
-        while row >= 0 and precedes(distance, row, distances[0], nearest[0]):
+    pool: np.ndarray,
+    standing: shortlist.Standing,
+    k: int,
+) -> shortlist.Standing:
+    """Take the exact distance of each waiting position, and shortlist the rows of the near ones."""
+    positions, keys, near = waiting[0], waiting[1], 0
+    for i in range(count):  # without a branch, so that the distances overlap in the processor
+        position = positions[i]
+        key = shortlist.key_of(l1_distance(vectors, position, query, single))
+        positions[near], keys[near] = position, key
+        near += key <= standing[1]
+    for i in range(near):
+        prefetch(rows, positions[i])
+    for i in range(near):
+        repeated = rows[positions[i]] < 0
+        row = np.int64(~rows[positions[i]] if repeated else rows[positions[i]])
+        while row >= 0 and shortlist.wanted(standing, keys[i], row):
             if len(allowed) == 0 or allowed[row]:
-                replace_farthest(distances, nearest, len(nearest), distance, row)
+                standing = shortlist.append(pool, standing, k, keys[i], row)
             row = following[row] if repeated else -1
-        limit = _limit(distances[0], ruler)
-    return taken
-
-
-BATCH, FACTOR = 32, 2
+    return standing

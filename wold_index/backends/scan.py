@@ -5,17 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from wold_index.backends.nearest import (
-    finish_heap,
-    frozen,
-    inner_kernel,
-    l1_distance,
-    precedes,
-    replace_farthest,
-    start_heap,
-)
+from wold_index.backends import shortlist
+from wold_index.backends.distance import frozen, inner_kernel, l1_distance, prefetch_vector
 from wold_index.backends.protocol import Options, refuse_unknown_options
-from wold_index.backends.simd import prefetch
 
 # Rows ahead of the current one whose memory is already on its way.
 _AHEAD = 16
@@ -64,10 +56,20 @@ def scan_rows(
     radius: float | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The k nearest of `rows`, whose vectors stand at `positions`. Distances are float64."""
-    distances, nearest = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+    distances, nearest, pool = shortlist.empty_results(len(queries), k)
     reach = np.inf if radius is None else float(radius)
     single = queries.dtype == vectors.dtype == np.float32
-    _scan(vectors, positions, rows, frozen(queries, np.float64), single, reach, distances, nearest)
+    _scan(
+        vectors,
+        positions,
+        rows,
+        frozen(queries, np.float64),
+        single,
+        reach,
+        pool,
+        distances,
+        nearest,
+    )
     return distances, nearest
 
 
@@ -79,18 +81,15 @@ def _scan(
     queries: np.ndarray,
     single: bool,
     radius: float,
-    all_distances: np.ndarray,
-    all_nearest: np.ndarray,
+    pool: np.ndarray,
+    distances: np.ndarray,
+    nearest: np.ndarray,
 ) -> None:
-    width = vectors.shape[1]
     for number in range(len(queries)):
-        query, distances, nearest = queries[number], all_distances[number], all_nearest[number]
-        start_heap(distances, nearest, radius)
+        query, standing = queries[number], shortlist.start(radius)
         for i in range(len(rows)):
-            ahead = positions[min(i + _AHEAD, len(rows) - 1)] * width
-            prefetch(vectors, ahead)
-            prefetch(vectors, ahead + width - 1)
-            distance = l1_distance(vectors, positions[i], query, single)
-            if precedes(distance, rows[i], distances[0], nearest[0]):
-                replace_farthest(distances, nearest, len(nearest), distance, rows[i])
-        finish_heap(distances, nearest)
+            prefetch_vector(vectors, positions[min(i + _AHEAD, len(rows) - 1)])
+            key = shortlist.key_of(l1_distance(vectors, positions[i], query, single))
+            if shortlist.wanted(standing, key, rows[i]):
+                standing = shortlist.append(pool, standing, nearest.shape[1], key, rows[i])
+        shortlist.finish(pool, standing, distances[number], nearest[number])

@@ -127,6 +127,17 @@ def lane_bounds(_: Any, block: Any, low: Any, high: Any, query: Any, limit: Any,
 
 
 @intrinsic
+def true_lanes(_: Any, flags: Any, offset: Any) -> Any:
+    """64 bools as a bit mask."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = _load(builder, _address(context, builder, flags, *args), LONG(0), BYTE, LANES)
+        return builder.bitcast(builder.icmp_unsigned("!=", lanes, lanes.type(None)), LONG)
+
+    return types.int64(flags, types.int64), generate
+
+
+@intrinsic
 def lowest_bit(_: Any, mask: Any) -> Any:
     """The number of the lowest bit that is set."""
 

@@ -5,17 +5,19 @@ Manjunath (2003). See coding.py for the codes, paging.py for the layout and page
 the search.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from wold_index.backends.coding import DIMENSION
-from wold_index.backends.nearest import frozen
+from wold_index.backends.distance import frozen, inner_kernel
 from wold_index.backends.page_search import search_pages
 from wold_index.backends.paging import Pages, lay_out
 from wold_index.backends.protocol import Options, refuse_unknown_options
 from wold_index.backends.scan import scan_rows
+from wold_index.backends.simd import LANES, lowest_bit, true_lanes
 from wold_index.checks import finite_rows, real_number, whole_number
 from wold_index.errors import InvalidInputError
 from wold_index.parallel import map_threads, thread_count
@@ -191,11 +193,29 @@ def _nearest(
     pages: Pages, queries: np.ndarray, k: int, allowed: np.ndarray | None, radius: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Search the pages, or measure the allowed rows directly when that is less work."""
-    if allowed is not None and np.count_nonzero(allowed) ** 2 < DIRECT * k * len(allowed):
-        rows = np.flatnonzero(allowed)
-        positions = pages.positions[rows].astype(np.int64)
-        return scan_rows(pages.vectors, positions, rows, queries, k, radius)
+    if allowed is not None:
+        # Among c allowed rows, the pages are searched as widely as for k·n / c neighbours. That
+        # costs as much as measuring c rows at about c = √(k·n).
+        rows = np.empty(min(math.isqrt(2 * k * len(allowed)), len(allowed)) + LANES, np.int64)
+        count = _list_allowed(frozen(allowed), rows)
+        if count >= 0:
+            positions = pages.positions.take(rows[:count]).astype(np.int64)
+            return scan_rows(pages.vectors, positions, rows[:count], queries, k, radius)
     return search_pages(pages, queries, k, allowed, radius)[:2]
 
 
-DIRECT = 4
+@inner_kernel
+def _list_allowed(allowed: np.ndarray, rows: np.ndarray) -> int:
+    """Write the allowed rows and return their count, or -1 as soon as they may not fit."""
+    count, whole = 0, len(allowed) // LANES * LANES
+    for start in range(0, whole, LANES):
+        mask = true_lanes(allowed, start)
+        while mask:
+            rows[count] = start + lowest_bit(mask)
+            count, mask = count + 1, mask & (mask - 1)
+        if count > len(rows) - LANES:
+            return -1
+    for row in range(whole, len(allowed)):
+        rows[count] = row
+        count += allowed[row]
+    return count
