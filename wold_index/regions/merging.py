@@ -13,7 +13,8 @@ Pair = tuple[int, int]
 
 # The log odds of two textures are WEIGHTS · Neighbours.evidence; `python -m tools.segmentation
 # --fit` gives these from mosaics of Brodatz and KTH-TIPS pictures.
-WEIGHTS = np.array([3.17, -0.95, 2.32, 2.24, 0.88, -1.58, -24.5])
+WEIGHTS = np.array([2.25, -0.81, 1.61, 1.9, -0.35, -1.36, 1.51, -14.04])
+_ACROSS = 3  # cells between the two shores of a border, which no window may straddle
 
 
 class Neighbours:
@@ -24,9 +25,15 @@ class Neighbours:
         self._clusters = dict(enumerate(fit_clusters(features, labels), 1))
         self._sizes = np.bincount(labels.ravel())
         self._borders = np.zeros((len(self._sizes),) * 2)
-        for lines in (labels, labels.T):
+        # [a, b] sums the features of a's cells that face b across their border, and counts them.
+        self._shores = np.zeros((*self._borders.shape, features.shape[2] + 1))
+        counted = np.dstack([features, np.ones(labels.shape)])
+        for turns in range(4):
+            lines, values = np.rot90(labels, turns), np.rot90(counted, turns)
             np.add.at(self._borders, (lines[1:], lines[:-1]), 1)
-        self._borders += self._borders.T
+            own, facing = lines[:-_ACROSS], lines[_ACROSS:]
+            shore = (own != facing) & (own == lines[1 : 1 - _ACROSS])
+            np.add.at(self._shores, (own[shore], facing[shore]), values[:-_ACROSS][shore])
         self._borders[0] = self._borders[:, 0] = 0
         touching = np.argwhere(np.triu(self._borders, 1)).tolist()
         self.evidence: dict[Pair, np.ndarray] = {(a, b): self._compare(a, b) for a, b in touching}
@@ -37,7 +44,9 @@ class Neighbours:
         moments = self._clusters[kept].moments + self._clusters.pop(gone).moments
         self._clusters[kept] = Gaussian(moments)
         borders = self._borders
-        borders[kept] = borders[:, kept] = borders[kept] + borders[gone]
+        for table in (borders, self._shores):
+            table[kept] += table[gone]
+            table[:, kept] += table[:, gone]
         borders[gone] = borders[:, gone] = borders[kept, kept] = 0
         self.evidence = {
             pair: terms
@@ -51,7 +60,13 @@ class Neighbours:
         first, second = self._clusters[a], self._clusters[b]
         step, pooled = first.mean - second.mean, (first.covariance + second.covariance) / 2
         light = LEVEL_AND_CONTRAST
-        distance = step @ np.linalg.solve(pooled, step) + 1e-6
+        axis = np.linalg.solve(pooled, step)
+        distance = step @ axis + 1e-6
+        # One more cell at the cluster's mean stands in where a border is too short to have a shore.
+        near, far = (
+            (shore[:-1] + cluster.mean) / (shore[-1] + 1)
+            for shore, cluster in ((self._shores[a, b], first), (self._shores[b, a], second))
+        )
         lighting = step[light] @ np.linalg.solve(pooled[light, light], step[light])
         smaller, larger = sorted(self._sizes[[a, b]])
         terms = (
@@ -61,6 +76,7 @@ class Neighbours:
             smaller,
             larger,
             self._borders[a, b] / np.sqrt(smaller),  # borders inside one texture meander
+            max((near - far) @ axis / distance, 0.1),  # a step at the border, or a slow drift
             np.e,
         )
         return np.log(terms)

@@ -12,6 +12,7 @@ from wold_index.regions.cells import block_means
 from wold_index.regions.segmentation import Region, segment_grey
 
 _SEARCH_SIDE = 128  # the rectangle is sought on a grid of about this many steps a side
+_SPECK = 7
 _INSET = 6  # pixels kept clear of a border, which is known no better than that
 
 
@@ -54,7 +55,7 @@ def _inner_box(labels: np.ndarray, region: Region, picture: Picture) -> Box:
     part = slices(region.box)
     own = labels[part] == region.label
     if picture.valid is not None:  # specks of nodata are filled, and need not be avoided
-        own = ndimage.binary_fill_holes(own) & (own | ~picture.valid[part])
+        own |= ndimage.grey_closing(own, _SPECK) & ~picture.valid[part]
     step = max(1, min(int(own.size**0.5) // _SEARCH_SIDE, min(own.shape) // 8))
     x, y, width, height = (
         step * length for length in _largest_rectangle(block_means(own, step) == 1, WINDOW / step)

@@ -17,14 +17,14 @@ from wold_index.regions.clustering import connected, grow, reassign, renumber
 from wold_index.regions.merging import merge
 
 # Lengths and areas are in cells of 4 × 4 pixels.
-_CLOSING = 9  # narrower smooth areas are a part of the texture round them
+_CLOSING = 11  # narrower smooth areas are a part of the texture round them
 _OPENING = 7  # narrower busy areas are mere edges between smooth ones
 _SEED_SIDE = 18
 _LEAST_AREA = 110
 _SMOOTHING = 3.0  # σ of the costs
 # Clusters merge in rounds, up to these log odds of being different. The k-means steps between
 # rounds straighten the borders, so that the doubtful pairs are judged on clean statistics.
-_ROUNDS = (-3.0, -1.0, 1.0, 1.0)
+_ROUNDS = (-4.0, -3.0, -2.0, -1.2, -0.5, -0.5)
 # Keeps a feature that hardly varies over the picture from being blown up into evidence.
 _LEAST_SPREAD = 0.02
 
@@ -65,6 +65,9 @@ def segment_grey(grey: np.ndarray, valid: np.ndarray | None = None) -> Segmentat
         textured &= block_means(valid, cells.side) > 0.5
     textured = _without_specks(textured)
     grid = _cluster(cells.features, textured) if textured[::2, ::2].any() else textured * 0
+    # The closing can take in a strip of sky, which then becomes a cluster of its own.
+    mostly_busy = np.bincount(grid.ravel(), (cells.smoothness < 1).ravel() - 0.5) > 0
+    grid = renumber(grid * mostly_busy[grid])
     return _describe(grid, cells.smoothness, cells.side, grey.shape, valid)
 
 
@@ -92,7 +95,12 @@ def merging_rounds(features: np.ndarray, textured: np.ndarray) -> Iterator[np.nd
 
 
 def _textured(busy: np.ndarray) -> np.ndarray:
-    return ndimage.grey_opening(ndimage.grey_closing(busy, _CLOSING), _OPENING)
+    offsets = np.arange(_CLOSING) - _CLOSING // 2
+    closed = ndimage.grey_closing(
+        busy, footprint=np.hypot(offsets, offsets[:, None]) < _CLOSING / 2
+    )
+    # A square, which fits the picture's corners.
+    return ndimage.binary_opening(closed, np.ones(np.minimum(busy.shape, _OPENING)))
 
 
 def _without_specks(textured: np.ndarray) -> np.ndarray:
