@@ -53,6 +53,7 @@ def test_every_way_of_saving_a_table_reads_the_same(read, content):
 def test_the_key_is_the_first_that_matches_in_any_case_and_is_text(read):
     table, key = read("ID, File \n1,2\n")
     assert (table.to_pydict(), key) == ({"ID": [1], "File": ["2"]}, "File")
+    assert read("id\n01.02.2024\n")[0].to_pydict() == {"id": ["01.02.2024"]}
     assert read("id\n1\n2\n")[0].to_pydict() == {"id": ["1", "2"]}
 
 
@@ -67,6 +68,13 @@ def test_the_key_is_the_first_that_matches_in_any_case_and_is_text(read):
         (["1.234", "0.125"], [1.234, 0.125]),
         (["1'234.5"], [1234.5]),
         (["9007199254740993"], [9007199254740993]),
+        (["$1,234.50", "($2.25)", "-$3", "#DIV/0!"], [1234.5, -2.25, -3.0, None]),
+        (["1.234,50 €", "2,25-"], [1234.5, -2.25]),
+        (["１２．５", "３"], [12.5, 3.0]),
+        (["1/2/2024", "31/01/2024", ""], ["2024-02-01", "2024-01-31", None]),
+        (["1/2/2024 2:05 PM", "1/31/2024 9:00 AM"], ["2024-01-02 14:05:00", "2024-01-31 09:00:00"]),
+        (["01.02.2024", "unknown"], ["2024-02-01", "unknown"]),
+        (["1 May 2024"], ["2024-05-01"]),
         (["", ""], [None, None]),
         (['"two\nlines; ""quoted"""', "NA", ""], ['two\nlines; "quoted"', "NA", None]),
     ],
@@ -89,6 +97,9 @@ def test_columns_get_their_type(read, cells, values):
         ["10.10.10.100"],
         ["1e+999"],
         ["٣"],
+        ["$5", "€5"],
+        ["(1)", "2-"],
+        ["10.11.12"],
     ],
 )
 def test_what_a_number_would_change_stays_text(read, cells):
@@ -116,6 +127,7 @@ def test_short_rows_and_unnamed_columns_lose_nothing(read):
     [
         ("file;x\na;7\nb;1.234\n", r"'1\.234' on line 3 may be 1\.234 or 1234"),
         ('file,x\na,"1,234"\n', "ambiguous"),
+        ("file,x\na,1/1/2024\nb,1/2/2024\n", "line 3 may be 2024-02-01 or 2024-01-02"),
         ("file;x\na;1.5\nb;2,5\n", "mixes decimal commas .*line 3.*line 2"),
         ('file,x\n"a\na",1\nb,2,5\n', "line 4 has 3 cells"),
         ("title\nfile,x,x\na,1,2\n", "line 2 names 'x' twice"),

@@ -94,7 +94,7 @@ def _find_header(lines: list[str], separators: str, key_columns: Sequence[str]) 
     if not found:
         first = next((line.strip() for line in lines if line.strip()), None)
         raise InvalidInputError(
-            f"no header row has a column named {' or '.join(key_columns)}, for each picture's name; "
+            f"no header row has a column named {' or '.join(key_columns)} to name the pictures; "
             + ("the file is empty" if first is None else f"the file begins {first[:80]!r}")
         )
     start, _, _, separator = min(found)

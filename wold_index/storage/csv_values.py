@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 
 from wold_index.errors import InvalidInputError
+from wold_index.storage.csv_dates import iso_dates
 from wold_index.storage.csv_rows import Rows, as_text
 
 Number = int | float
@@ -18,6 +19,11 @@ _BOOLEANS = dict.fromkeys(
 ) | dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False)
 # Null among numbers or booleans only: among text, "NA" may be Namibia.
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "\\n"}
+_MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # failed formulas
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋", "0123456789.,-+")
+_CURRENCY = re.compile(r"\s?([$€£¥￥₹₩₽₺₪฿])\s?")
+# Accountants' negatives. Without a decimal mark, (1) may be a footnote and 2- a grade.
+_OWED = re.compile(r"\((\d.{0,40}[.,]\d+)\)|(\d.{0,40}[.,]\d+)-")
 _EXACT_FLOAT, _INT64 = 2**53, 2**63
 
 
@@ -54,8 +60,10 @@ def typed_columns(rows: Rows, text_columns: Collection[str]) -> dict[str, pa.Arr
             columns[name] = _numbers(cells, _settle(rows, name, readings[name], marks))
         elif distinct and all(cell.casefold() in _BOOLEANS for cell in distinct):
             columns[name] = pa.array([_BOOLEANS.get(cell.casefold()) for cell in cells], pa.bool_())
-        elif name in text_columns or any(cells):
+        elif name == rows.key:
             columns[name] = _text(cells)
+        elif name in text_columns or any(cells):
+            columns[name] = _text(iso_dates(name, cells, rows.lines))
         else:
             columns[name] = pa.nulls(len(cells))
     return columns
@@ -63,7 +71,9 @@ def typed_columns(rows: Rows, text_columns: Collection[str]) -> dict[str, pa.Arr
 
 def _readings(rows: Rows, name: str, cells: list[str]) -> dict[str, Reading]:
     """The column under each decimal mark that fits all its cells. Empty for text."""
-    joined = "".join(cells)
+    joined = "".join(cells).translate(_FULL_WIDTH)
+    if len(set(_CURRENCY.findall(joined))) > 1:  # such amounts cannot be compared
+        return {}
     if "." not in joined and "," not in joined:
         reading = _read_all(cells, ".")
         return {} if reading is None else dict.fromkeys(_PATTERNS, reading)
@@ -106,7 +116,7 @@ def _read_all(cells: list[str], mark: str) -> Reading | None:
 
 
 def _number(cell: str, mark: str) -> Number | None:
-    match = _PATTERNS[mark].fullmatch(cell)
+    match = _PATTERNS[mark].fullmatch(cell) or _PATTERNS[mark].fullmatch(_unformatted(cell))
     if match is None:
         return None
     sign, whole, group, fraction, exponent = match.groups("")
@@ -115,6 +125,13 @@ def _number(cell: str, mark: str) -> Number | None:
         return int(digits)
     number = float(f"{digits}.{fraction[1:]}{exponent}")
     return number if math.isfinite(number) else None
+
+
+def _unformatted(cell: str) -> str:
+    """Without what a spreadsheet's currency and accounting formats add."""
+    cell = _CURRENCY.sub("", cell.translate(_FULL_WIDTH), count=1)
+    owed = _OWED.fullmatch(cell)
+    return f"-{owed[1] or owed[2]}" if owed else cell
 
 
 def _numbers(cells: Sequence[str], reading: Reading) -> pa.Array:
