@@ -1,13 +1,13 @@
 """Time the descriptors of a tile beside explicit Gabor filtering, on one thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy.fft
 
 from tools import datasets
 from tools.timing import Comparison, best_seconds
-from wold_index.features import gabor
+from wold_index.features import gabor, harmonics
 from wold_index.features.describe import describe_regions
 from wold_index.features.recipe import Recipe
 
@@ -32,7 +32,7 @@ def explicit_bank(side: int) -> Callable[[np.ndarray], np.ndarray]:
     return gamma
 
 
-def compare() -> list[Comparison]:
+def comparisons() -> Iterator[Comparison]:
     """Seconds a tile, on 128×128 tiles from all over Brodatz-1008."""
     everything = datasets.brodatz()[0]
     tiles = np.ascontiguousarray(everything[:: len(everything) // TILES][:TILES], np.float32)
@@ -40,21 +40,26 @@ def compare() -> list[Comparison]:
     ours = gabor.measure(tiles)["gamma"][:, : gabor.FILTERS]
     np.testing.assert_allclose(ours, peer(tiles), rtol=1e-4)
 
-    gamma, whole, bank = best_seconds(
-        lambda: gabor.measure(tiles),
-        lambda: describe_regions(tiles, recipe),
-        lambda: peer(tiles),
-        rounds=9,
-    )
-    return [
-        Comparison("γ of a tile", PEER, gamma / TILES, bank / TILES, 45, 70),
-        Comparison("the whole default descriptor of a tile", PEER, whole / TILES, bank / TILES, 6, 12),
+    works = [
+        ("γ of a tile", lambda: gabor.measure(tiles), 45, 70),
+        ("γ, one tile a call", lambda: [gabor.measure(t[None]) for t in tiles], None, None),
+        ("energy ratio, peaks and streaks of a tile", lambda: harmonics.measure(tiles), None, None),
+        ("the whole default descriptor of a tile", lambda: describe_regions(tiles, recipe), 6, 12),
+        (
+            "the whole default descriptor, one tile a call",
+            lambda: [describe_regions(t[None], recipe) for t in tiles],
+            None,
+            None,
+        ),
     ]
+    bank, *times = best_seconds(lambda: peer(tiles), *(work[1] for work in works), rounds=9)
+    for (name, _, floor, aim), seconds in zip(works, times, strict=True):
+        yield Comparison(name, PEER, seconds / TILES, bank / TILES, floor, aim)
 
 
 if __name__ == "__main__":
-    for row in compare():
+    for row in comparisons():
         print(
-            f"{row.work}: {row.seconds * 1e3:.4f} ms; {row.peer}: {row.peer_seconds * 1e3:.3f} ms; "
-            f"{row.ratio:.1f}× (floor {row.floor}, aim {row.aim})"
+            f"{row.work}: {row.seconds * 1e3:.4f} ms, {row.ratio:.1f}× "
+            f"{row.peer} ({row.peer_seconds * 1e3:.3f} ms)"
         )

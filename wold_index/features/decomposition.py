@@ -45,7 +45,9 @@ def decompose(grey: np.ndarray, *, threads: int | None = None) -> Decomposition:
         raise ImageError("decomposing needs finite grey levels, not NaN or infinity")
 
     blocks = list(itertools.product(*map(_spans, grey.shape)))
-    results = map_threads(_split, (grey[rows, columns] for (rows, _), (columns, _) in blocks), threads)
+    results = map_threads(
+        _split, (grey[rows, columns] for (rows, _), (columns, _) in blocks), threads
+    )
     parts = np.zeros((2, *grey.shape), np.float32)
     for ((rows, down), (columns, across)), result in zip(blocks, results, strict=True):
         parts[:, rows, columns] += result * (down[:, None] * across)

@@ -20,15 +20,17 @@ SLOPES = 128
 _FIRST_RADIUS, _RADII = 3, 60
 
 
-def detect_evanescent(magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The strength and the direction of the streaks in each 128×65 magnitude spectrum.
+def detect_evanescent(magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The strength and the direction of the streaks in each 128×65 magnitude spectrum, and H.
 
-    With H the sums of magnitudes along lines, strength is (1 − median H / max H)², from 0 to 1.
-    Direction is that of the streaks, from 0 up to 180 degrees counter-clockwise on screen.
+    H[k] is the sum of magnitudes along the line of streaks that run at −180°·k / SLOPES. Strength
+    is (1 − median H / max H)², from 0 to 1. Direction is that of the streaks, from 0 up to 180
+    degrees counter-clockwise on screen.
     """
     strengths, directions = np.zeros((2, len(magnitudes)), np.float32)
-    _detect(magnitudes, _lines(), strengths, directions)
-    return strengths, directions
+    hough = np.empty((len(magnitudes), SLOPES), np.float32)
+    _detect(magnitudes, _lines(), strengths, directions, hough)
+    return strengths, directions, hough
 
 
 @cache
@@ -42,11 +44,14 @@ def _lines() -> np.ndarray:
 
 @kernel()
 def _detect(
-    magnitudes: np.ndarray, lines: np.ndarray, strengths: np.ndarray, directions: np.ndarray
+    magnitudes: np.ndarray,
+    lines: np.ndarray,
+    strengths: np.ndarray,
+    directions: np.ndarray,
+    hough: np.ndarray,
 ) -> None:
-    sums = np.empty(SLOPES, np.float32)
     for n in range(len(magnitudes)):
-        samples, best = magnitudes[n].reshape(-1), 0
+        samples, sums, best = magnitudes[n].reshape(-1), hough[n], 0
         for slope in range(SLOPES):
             line, along = lines[slope], np.float32(0)
             for r in range(0, _RADII, 4):

@@ -34,7 +34,7 @@ def measure(regions: np.ndarray, *, as_published: bool = False) -> dict[str, np.
         spectra, variance[rows], ratios[:, rows] = survey(regions[rows], readings)
         magnitudes = np.sqrt(spectra, out=spectra)
         peaks[rows], orientation[rows] = find_peaks(magnitudes, shape)
-        directionality[rows], direction[rows] = detect_evanescent(magnitudes)
+        directionality[rows], direction[rows], _ = detect_evanescent(magnitudes)
 
     has_contrast = variance >= FLAT
     periodicity = has_contrast / (1 + np.square(np.square(ratios[0] / _HALF_PERIODIC)))
@@ -50,7 +50,7 @@ def measure(regions: np.ndarray, *, as_published: bool = False) -> dict[str, np.
 
 
 def _survey(windows: np.ndarray, readings: tuple[bool, ...]) -> tuple[np.ndarray, np.ndarray, Any]:
-    """The windows' tapered spectra, their variances, and a row of energy ratios for each reading."""
+    """The windows' tapered spectra, their variances, and their energy ratios by each reading."""
     spectra = tapered_spectra(windows)
     lags = autocovariances(spectra)
     return spectra, lags[:, 0, 0], [energy_ratios(lags, reading) for reading in readings]

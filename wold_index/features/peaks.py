@@ -8,8 +8,17 @@ import numpy as np
 from wold_index.compiled import kernel
 from wold_index.descriptors import PEAK
 from wold_index.features.fourier import COLUMNS
-from wold_index.features.lanes import LANES, at_least, lowest_bit, larger, largest, load, spread, store
-from wold_index.features.lattice import FUNDAMENTAL, classify
+from wold_index.features.lanes import (
+    LANES,
+    at_least,
+    larger,
+    largest,
+    load,
+    lowest_bit,
+    spread,
+    store,
+)
+from wold_index.features.lattice import UNRELATED, classify
 from wold_index.features.spectra import FLAT, taper, value_at
 from wold_index.features.windows import WINDOW
 
@@ -19,7 +28,7 @@ FLOOR = 0.05
 # Noise has local maxima too, and with the paper's tolerance they pass for harmonics. So a peak must
 # be this many times the mean magnitude on a ring round it: noise is, once in thousands of samples.
 PROMINENT = 4.0
-# A peak this prominent needs no harmonics to vouch for it: a pure sinusoid has none.
+# A peak this prominent is a fundamental even with no harmonics: a pure sinusoid has none.
 UNMISTAKABLE = 5.0
 # The ring's radius in frequency samples, just clear of the taper's main lobe.
 _RING = 4.0
@@ -90,10 +99,10 @@ def _find_peaks(
             _interpolate(half, maxima[i])
         kinds, lowest, main = classify(maxima[:prominent]), np.inf, 0
         for i in range(prominent):
+            maxima[i, _RANK] = kinds[i] != UNRELATED or maxima[i, _PROMINENCE] >= UNMISTAKABLE
             frequency = maxima[i, _FX] ** 2 + maxima[i, _FY] ** 2
-            if kinds[i] == FUNDAMENTAL and frequency < lowest:
+            if maxima[i, _RANK] and frequency < lowest:
                 lowest, main = frequency, i
-            maxima[i, _RANK] = kinds[i] > 0 or maxima[i, _PROMINENCE] >= UNMISTAKABLE
         if count:
             angle = math.degrees(math.atan2(-maxima[main, _FY], maxima[main, _FX]))
             orientations[n] = np.float32(angle + 180) % 180
@@ -108,7 +117,7 @@ def _find_peaks(
 
 @kernel()
 def _local_maxima(half: np.ndarray, scratch: np.ndarray, places: np.ndarray) -> int:
-    """List the maxima of 5×5 neighbourhoods as (fy + 64)·_STRIDE + fx, one of each mirrored pair."""
+    """List the 5×5 maxima as (fy + 64)·_STRIDE + fx, one of each mirrored pair."""
     highest = spread(math.sqrt(FLAT))
     for row in range(WINDOW + 4):
         fy = row - 2 - WINDOW // 2

@@ -17,6 +17,8 @@ _NEIGHBOURHOOD = 25
 _LEAST_POWER = 1e-3
 # A peak is this many times the background and any line under it. Noise hardly ever is.
 _PEAK = 20.0
+# A line counts for half, which on synthetic mixtures loses the fewest peaks that lie on one.
+_ON_LINE = 0.5
 # A peak's support reaches this far, wherever the ratio is above _SUPPORT.
 _PEAK_RADIUS, _SUPPORT = 5, 4.0
 # Fewer than about three cycles across a block are shading.
@@ -43,8 +45,8 @@ def spectral_shares(block: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     power += _LEAST_POWER * power.mean() + np.finfo(np.float32).tiny
     ratio = power / _background(power)
 
-    lines = _line_power(ratio)
-    powers = np.stack([ratio * _peak_support(power, ratio / (1 + lines)), lines])
+    lines = _line_power(power, ratio)
+    powers = np.stack([ratio * _peak_support(power, ratio / (1 + _ON_LINE * lines)), lines])
     powers[:, 0, 0] = 0
     return powers / (powers.sum(axis=0) + 1)
 
@@ -98,7 +100,7 @@ def _peak_support(power: np.ndarray, ratio: np.ndarray) -> np.ndarray:
     return support & (ratio > _SUPPORT)
 
 
-def _line_power(ratio: np.ndarray) -> np.ndarray:
+def _line_power(power: np.ndarray, ratio: np.ndarray) -> np.ndarray:
     """The power of the lines that a Hough transform finds, relative to the background."""
     shape, side = ratio.shape, max(ratio.shape)
     angles, rays, _ = _polar_grid(shape)
@@ -109,11 +111,17 @@ def _line_power(ratio: np.ndarray) -> np.ndarray:
     hough = votes.take(rays).mean(axis=1)
     least = np.median(hough) + _PROPOSED * standard_error
     summits = hough == ndimage.maximum_filter1d(hough, len(hough) // 18, mode="wrap")  # ±5°
-    for ray in np.argsort(-hough * summits)[: min(np.sum(summits & (hough > least)), _MOST_PROPOSALS)]:
+    for ray in np.argsort(-hough * summits)[
+        : min(np.sum(summits & (hough > least)), _MOST_PROPOSALS)
+    ]:
         near = _nearest(shape, angles[ray] + np.linspace(-1, 1, 13) * angles[1], radii)
         samples = near[votes.take(near).sum(axis=1).argmax()]
-        medians = ndimage.median_filter(ratio.take(samples), _LINE_RUN)
+        along = ratio.take(samples)
+        medians = ndimage.median_filter(along, _LINE_RUN)
         on_line = medians > _LINE
+        # Near the origin the background is too steep for the ratio's median, but not the power's.
+        heights = power.take(samples)
+        medians = np.maximum(medians, ndimage.median_filter(heights, _LINE_RUN) * along / heights)
         np.maximum.at(lines.ravel(), samples[on_line], medians[on_line] / np.log(2) - 1)
     if not lines.any():
         return lines

@@ -60,8 +60,12 @@ class Harmonicity:
         return heights * np.exp(-((ratios - self.means) ** 2) / (2 * variances))
 
     def posterior(self, energy_ratios: Any) -> np.ndarray:
-        """p(harmonic | r) by eq. 4, with the paper's cut-off."""
-        exact = self._exact_posterior(energy_ratios)
+        """p(harmonic | r) by eq. 4, with the paper's cut-off.
+
+        A ratio below the harmonic mean counts as that mean. The random class has the longer tails,
+        so eq. 4 alone would call the most periodic textures random.
+        """
+        exact = self._exact_posterior(np.maximum(energy_ratios, self.means[0]))
         return np.where(np.minimum(exact, 1 - exact) < CUT_OFF, np.round(exact), exact)
 
     def _exact_posterior(self, energy_ratios: Any) -> np.ndarray:

@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from wold_index.checks import whole_number
 from wold_index.features import harmonics
 from wold_index.features.decomposition import decompose
+from wold_index.features.evanescent import SLOPES, detect_evanescent
 from wold_index.features.spectra import FLAT, autocovariances, tapered_spectra
 from wold_index.features.windows import WINDOW
 from wold_index.images.picture import Picture, check_describable
@@ -35,22 +36,24 @@ def explain_picture(picture: Picture) -> Image.Image:
     peaks = np.count_nonzero(fields["peaks"]["magnitude"])
     panels = [
         *_part_panels(grey),
-        (_spectrum(spectrum[0], _PANEL), "Spectrum", "log power, to 0.5 cycles a pixel"),
         (
             _overlaid(_spectrum(spectrum[0], _PANEL), marks),
-            "Peaks and streak line" if streaked else "Peaks",
-            f"{peaks} kept for matching",
+            "Spectrum",
+            f"log power; {peaks} {'peak' if peaks == 1 else 'peaks'} kept for matching",
         ),
         (_autocovariance(spectrum), "Autocovariance", f"energy ratio {fields['energy_ratio']:.2f}"),
         (
-            _scores(fields),
-            "Scores",
-            f"streaks run at {round(fields['direction']) % 180}°" if streaked else "no streaks",
+            _rose(detect_evanescent(np.sqrt(spectrum))[2][0]),
+            "Directions",
+            f"streaks run at {round(fields['direction']) % 180}°"
+            if streaked
+            else "none stands out",
         ),
+        (_scores(fields), "Scores", "each from 0 to 1"),
     ]
 
-    across, down = _PANEL + _GAP, _PANEL + _CAPTION + _GAP
-    sheet = Image.new("RGB", (_GAP + 4 * across, _GAP + 2 * down), _PAPER)
+    across, down = _PANEL + _GAP, panels[0][0].height + _CAPTION + _GAP
+    sheet = Image.new("RGB", (_GAP + 4 * across, _GAP + down + _CAPTION + across), _PAPER)
     draw = ImageDraw.Draw(sheet)
     for number, (panel, title, note) in enumerate(panels):
         left, top = _GAP + number % 4 * across, _GAP + number // 4 * down
@@ -96,8 +99,7 @@ def _part_panels(grey: np.ndarray) -> list[tuple[Image.Image, str, str]]:
 
     def panel(values: np.ndarray) -> Image.Image:
         levels = (128 + gain * (values - values.mean())).clip(0, 255).round().astype(np.uint8)
-        size = (max(1, round(_PANEL * side / max(levels.shape))) for side in levels.shape[::-1])
-        return Image.fromarray(levels).resize(tuple(size), Image.Resampling.LANCZOS)  # type: ignore[arg-type]
+        return ImageOps.contain(Image.fromarray(levels), (_PANEL, _PANEL), Image.Resampling.LANCZOS)
 
     note = f"{width} x {height} pixels"
     if shown.shape != grey.shape:
@@ -136,13 +138,26 @@ def _autocovariance(spectrum: np.ndarray) -> Image.Image:
     return _coloured((1 + stretched) / 2, _CORRELATION_COLOURS, _PANEL)
 
 
+def _rose(hough: np.ndarray) -> Image.Image:
+    """The Hough transform, drawn along the streaks that each of its lines stands for."""
+    middle = _PANEL * _SMOOTH // 2
+    panel = Image.new("RGB", (2 * middle, 2 * middle), _PAPER)
+    draw = ImageDraw.Draw(panel)
+    for ring in (1, 2, 3):
+        draw.circle((middle, middle), 0.33 * ring * middle, outline=_TRACK, width=_SMOOTH)
+    reach = 0.99 * middle * np.tile(hough, 2) / max(hough.max(), math.sqrt(FLAT))
+    outline = reach * np.exp(1j * np.pi * np.arange(2 * SLOPES) / SLOPES) + middle * (1 + 1j)
+    draw.polygon([(point.real, point.imag) for point in outline], _STREAK)
+    return panel.reduce(_SMOOTH)
+
+
 def _marks(
     size: int,
     rings: np.ndarray | None,
     crosses: np.ndarray | None = None,
     direction: float | None = None,
 ) -> Image.Image:
-    """A clear layer for a spectrum, with two sets of peaks and the line of streaks in `direction`."""
+    """A clear layer for a spectrum: two sets of peaks, and the line of streaks in `direction`."""
     side = size * _SMOOTH
     layer = Image.new("RGBA", (side, side))
     draw, middle, pen = ImageDraw.Draw(layer), side / 2, max(side // 200, _SMOOTH)
