@@ -4,7 +4,7 @@ import pytest
 from wold_index.features.spectra import autocovariances, moments, power_spectra, tapered_spectra
 from wold_index.features.windows import window_batches, window_starts
 
-SHAPES = [(128, 128), (32, 32), (33, 47), (200, 90), (129, 300), (640, 520)]
+SHAPES = [(128, 128), (64, 300), (32, 32), (33, 47), (200, 90), (129, 300), (640, 520)]
 
 
 def noise(shape, count=2):

@@ -67,7 +67,7 @@ def _detect(
 
 
 @kernel()
-def _median(sums: np.ndarray) -> float:
+def _median(sums: np.ndarray) -> np.float32:
     """The upper median, by counting, which for so few values is quicker than sorting."""
     median = np.float32(0)
     for candidate in sums:

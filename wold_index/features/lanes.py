@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 from wold_index.compiled import kernel
+
+# numba's annotations describe how an intrinsic is defined, not how kernels call it.
+intrinsic: Any = extending.intrinsic
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -91,7 +91,7 @@ def _find_peaks(
             maxima[count, _PROMINENCE] = height / around
             maxima[count, _RANK] = height >= PROMINENT * around
             _sift(maxima, count)
-            count = min(count + 1, _EXAMINED)
+            count += count < _EXAMINED
 
         prominent = np.intp(0)
         for i in range(count):
@@ -109,7 +109,7 @@ def _find_peaks(
 
         for i in range(count):
             _sift(maxima, i)
-        for i in range(min(count, PEAKS)):
+        for i in range(min(int(count), PEAKS)):
             if maxima[i, _RANK] or i == 0:
                 peaks[n, i, 0], peaks[n, i, 1] = maxima[i, _FX] / WINDOW, maxima[i, _FY] / WINDOW
                 peaks[n, i, 2] = maxima[i, _MAGNITUDE] * amplitude

@@ -30,8 +30,10 @@ def batches(count: int) -> Iterator[slice]:
 def power_spectra(regions: np.ndarray) -> np.ndarray:
     """The plain periodogram of each (h, w) region, on the frequency grid of its windows."""
     height, width = window_shape(*regions.shape[1:])
-    if height == width == WINDOW:
-        return _pooled_power(read_only(regions), *_plan(*regions.shape[1:], False))
+    if WINDOW % height == WINDOW % width == 0:  # then the padded transform holds the window's own
+        padded = _pooled_power(read_only(regions), *_plan(*regions.shape[1:], False))
+        down, across = WINDOW // height, WINDOW // width
+        return padded if down == across == 1 else padded[:, ::down, ::across] * (down * across)
     power = np.zeros((len(regions), height, width // 2 + 1), np.float32)
     for pooled, region in zip(power, regions, strict=True):
         for windows in window_batches(region):

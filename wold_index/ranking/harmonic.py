@@ -69,7 +69,7 @@ def _match(
 
 
 @kernel()
-def _aligned_similarity(query: np.ndarray, peaks: np.ndarray) -> float:
+def _aligned_similarity(query: np.ndarray, peaks: np.ndarray) -> np.float32:
     best = np.float32(0)
     for anchor in range(_ANCHORS):
         x, y = np.float64(query[0, anchor]), np.float64(query[1, anchor])
