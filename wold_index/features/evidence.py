@@ -1,20 +1,41 @@
-"""The numbers that the calibrated metric weighs."""
+"""The numbers that the calibrated metric weighs, gathered from every feature but colour."""
 
 import numpy as np
 
 from wold_index.descriptors import Descriptors
+from wold_index.features import mrsar, patterns
+from wold_index.features.gabor import FILTERS
 
-WIDTH = 67
+# The column of the log deviation. All others are relative to it, and so ignore gain.
+CONTRAST = FILTERS + 1
+_SCORES = ("energy_ratio", "periodicity", "directionality")
+# The diagonal of the covariance's factor: how much each MRSAR number varies between windows,
+# given those before it.
+_DIAGONAL = np.cumsum(np.arange(1, mrsar.WIDTH + 1)) - 1
+_LOGARITHMS = CONTRAST + 1 + 3 + mrsar.WIDTH
+WIDTH = _LOGARITHMS + 12 + len(_SCORES) + patterns.WIDTH
+
+# A filter's output under this share of the deviation is as good as none.
+_LEAST_SHARE = 1e-3
+# Well under one step of 16-bit data; it gives flat regions a logarithm.
+_LEAST_DEVIATION = 1e-4
 
 
 def gather_evidence(descriptors: Descriptors) -> np.ndarray:
-    """(n, WIDTH) float32, with zeros for the features that the descriptors lack."""
+    """(n, WIDTH) float32. Sizes enter as logarithms, which evens out their sampling noise."""
     fields = descriptors.fields
-    x = np.zeros((len(descriptors), WIDTH), np.float32)
-    x[:, :32] = np.log(np.abs(fields["gamma"]) + 1e-6)
-    if "mrsar_mean" in fields:
-        x[:, 32:47] = fields["mrsar_mean"]
-        x[:, 36:47:5] = np.log(x[:, 36:47:5])
-    if "patterns" in fields:
-        x[:, 47:] = fields["patterns"]
-    return x
+    gamma, fits = fields["gamma"], fields["mrsar_mean"].reshape(-1, 3, 5)
+    deviation = gamma[:, CONTRAST:] + np.float32(_LEAST_DEVIATION)
+    sizes = np.concatenate([gamma, fits[:, :, 4]], axis=1) / deviation + np.float32(_LEAST_SHARE)
+    sizes[:, CONTRAST:][:, :1] = deviation
+    return np.concatenate(
+        [
+            np.log(sizes),
+            np.log(fields["mrsar_factor"][:, _DIAGONAL].astype(np.float32)),
+            fits[:, :, :4].reshape(-1, 12),
+            *(fields[name][:, None] for name in _SCORES),
+            fields["patterns"],
+        ],
+        axis=1,
+        dtype=np.float32,
+    )

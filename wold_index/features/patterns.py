@@ -1,21 +1,92 @@
-"""Histograms of local sign patterns (Ojala, Pietikäinen and Mäenpää, 2002)."""
+"""Local sign patterns and shapes at four radii: what a power spectrum cannot see.
+
+Radius 1 is measured on the pixels; 3, 6 and 12 on a smoothed pyramid. `rings` defines the numbers.
+A large region's are the mean of its windows', so they are what a crop of it gives on average.
+"""
 
 import numpy as np
 
+from wold_index.compiled import kernel
+from wold_index.features.lanes import LANES, aligned_zeros, load, spread, store
+from wold_index.features.rings import BEARINGS, PITCH, RING_WIDTH, measure_ring
+from wold_index.features.spectra import FLAT, moments, read_only
+from wold_index.features.windows import WINDOW, window_batches
+
 VERSION = 1
-WIDTH = 20
+RADII = (1, 3, 6, 12)
+WIDTH = len(RADII) * BEARINGS
+BEARINGS_WIDTH = len(RADII) * (RING_WIDTH - BEARINGS)
 
 
 def measure(regions: np.ndarray) -> dict[str, np.ndarray]:
-    """`patterns` (n, 20) float16."""
-    n, h, w = regions.shape
-    out = np.zeros((n, 2, 10))
-    for i, r in enumerate((1, 2)):
-        ring = [(0, r), (-r, r), (-r, 0), (-r, -r), (0, -r), (r, -r), (r, 0), (r, r)]
-        centre = regions[:, r:-r, r:-r]
-        bits = [regions[:, r + y : h - r + y, r + x : w - r + x] > centre for y, x in ring]
-        changes = sum((bits[k] != bits[k - 1]).view(np.uint8) for k in range(8))
-        code = np.where(changes <= 2, sum(b.view(np.uint8) for b in bits), 9)
-        for row in range(n):
-            out[row, i] = np.bincount(code[row].ravel(), minlength=10) / code[row].size
-    return {"patterns": np.sqrt(out).reshape(n, WIDTH).astype(np.float16)}
+    """`patterns` (n, 272), which ignore turning, and `bearings` (n, 32); float16, by radius."""
+    if max(regions.shape[1:]) <= WINDOW:
+        rings = _measure_windows(regions)
+    else:
+        rings = np.empty((len(regions), len(RADII), RING_WIDTH))
+        for pooled, region in zip(rings, regions, strict=True):
+            pooled[:] = np.vstack([_measure_windows(w) for w in window_batches(region)]).mean(0)
+    return {
+        "patterns": rings[:, :, :BEARINGS].astype(np.float16).reshape(-1, WIDTH),
+        "bearings": rings[:, :, BEARINGS:].astype(np.float16).reshape(-1, BEARINGS_WIDTH),
+    }
+
+
+def _measure_windows(windows: np.ndarray) -> np.ndarray:
+    rings = np.zeros((len(windows), len(RADII), RING_WIDTH))
+    _measure(read_only(windows), moments(windows), rings)
+    return rings
+
+
+@kernel()
+def _measure(windows: np.ndarray, levels: np.ndarray, rings: np.ndarray) -> None:
+    plane, smooth = aligned_zeros(WINDOW * PITCH), aligned_zeros(WINDOW * PITCH)
+    for n in range(len(windows)):
+        height, width = windows.shape[1:]
+        mean, deviation = levels[n, 0], levels[n, 1]
+        gain = np.float32(1 / deviation if deviation**2 > FLAT else 0)
+        for y in range(height):
+            source, target = windows[n, y], plane[y * PITCH :]
+            for x in range(width):
+                target[x] = (source[x] - mean) * gain
+        for ring in range(len(RADII)):
+            if ring > 1:
+                height, width = height // 2, width // 2
+                _halve(smooth, height, width, plane)
+            if ring:
+                _smooth(plane, height, width, smooth)
+            # Neighbouring rows of a smoothed plane say much the same.
+            radius, skip = (3, 2) if ring else (1, 1)
+            measure_ring(smooth if ring else plane, height, width, radius, skip, rings[n, ring])
+
+
+@kernel()
+def _smooth(plane: np.ndarray, height: int, width: int, smooth: np.ndarray) -> None:
+    """[1 2 1] / 4 both ways, with the edges repeated."""
+    rows = aligned_zeros((height + 1) * PITCH)
+    for y in range(height):
+        above, below, start = max(y - 1, 0) * PITCH, min(y + 1, height - 1) * PITCH, y * PITCH
+        for x in range(0, width, LANES):
+            centre = load(plane, start + x)
+            sides = load(plane, above + x) + load(plane, below + x)
+            store(rows, LANES + start + x, sides + centre + centre)
+        rows[LANES + start - 1] = rows[LANES + start]
+        rows[LANES + start + width] = rows[LANES + start + width - 1]
+    for y in range(height):
+        for at in range(y * PITCH, y * PITCH + width, LANES):
+            centre = load(rows, LANES + at)
+            sides = load(rows, LANES + at - 1) + load(rows, LANES + at + 1)
+            store(smooth, at, (sides + centre + centre) * spread(1 / 16))
+
+
+@kernel()
+def _halve(smooth: np.ndarray, height: int, width: int, plane: np.ndarray) -> None:
+    for y in range(height):
+        upper, lower, target = (
+            smooth[2 * y * PITCH :],
+            smooth[(2 * y + 1) * PITCH :],
+            plane[y * PITCH :],
+        )
+        for x in range(width):
+            pairs = (upper[2 * x] + upper[2 * x + 1]) + (lower[2 * x] + lower[2 * x + 1])
+            target[x] = pairs * np.float32(0.25)

@@ -44,6 +44,11 @@ class Recipe:
     preset: str
     features: dict[str, dict[str, Any]]
 
+    @property
+    def reranks(self) -> bool:
+        """Whether items hold more than the filter's vector."""
+        return len(self.features) > 1
+
     @classmethod
     def for_preset(cls, name: str) -> Self:
         """What this release measures for the preset."""

@@ -9,28 +9,39 @@ import numpy as np
 from wold_index.checks import one_of
 from wold_index.descriptors import Descriptors
 from wold_index.features.evidence import gather_evidence
+from wold_index.features.exposure import without_exposure
+from wold_index.features.gabor import FILTERS
 from wold_index.features.recipe import Recipe
 from wold_index.models.equalizer import NORMALIZERS, RayleighEqualizer, StandardNormalizer
 from wold_index.models.harmonicity import Harmonicity
-from wold_index.models.metric import Metric
+from wold_index.models.metric import SAMPLE_LIMIT, Metric
+
+# What is left of mean and deviation in a filter that ignores exposure: enough to break ties.
+_EXPOSURE_SHARE = np.float32(0.01)
 
 
 @dataclass(frozen=True)
 class Models:
-    """`metric` is None in an index of vectors alone."""
+    """`metric` is None in an index of vectors alone. `photo` makes the filter ignore exposure."""
 
     normalizer: RayleighEqualizer | StandardNormalizer
     harmonicity: Harmonicity
     metric: Metric | None
+    photo: bool = False
 
     def filter_vectors(self, gamma: np.ndarray) -> np.ndarray:
         """Raw f_γ as the (n, 32) float32 vectors that the backend searches."""
-        return self.normalizer.transform(gamma)
+        if not self.photo:
+            return self.normalizer.transform(gamma)
+        vectors = self.normalizer.transform(without_exposure(gamma))
+        vectors[:, FILTERS:] *= _EXPOSURE_SHARE
+        return vectors
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Numeric arrays, for `from_arrays`."""
         kind = next(name for name, cls in NORMALIZERS.items() if type(self.normalizer) is cls)
         parts = {kind: self.normalizer.to_arrays(), "harmonicity": self.harmonicity.to_arrays()}
+        parts["filter"] = {"photo": np.array([self.photo])}
         if self.metric is not None:
             parts["metric"] = vars(self.metric)
         return {f"{part}.{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
@@ -47,6 +58,7 @@ class Models:
             NORMALIZERS[kind].from_arrays(parts[kind]),
             Harmonicity.from_arrays(parts["harmonicity"]),
             Metric(**parts["metric"]) if "metric" in parts else None,
+            bool(parts["filter"]["photo"][0]),
         )
 
 
@@ -55,9 +67,11 @@ def fit_models(
 ) -> Models:
     """Fit to a sample of the collection, which may be empty, and to its items' probes."""
     normalizer = NORMALIZERS[one_of("normalization", normalization, NORMALIZERS)]()
-    ratios = sample.fields.get("energy_ratio")
-    return Models(
-        normalizer.fit(sample.gamma),
-        Harmonicity() if ratios is None else Harmonicity.fit(ratios),
-        Metric.fit(gather_evidence(sample), probes) if len(recipe.features) > 1 else None,
-    )
+    photo = recipe.preset == "photo"
+    normalizer.fit(without_exposure(sample.gamma) if photo else sample.gamma)
+    if not recipe.reranks:
+        return Models(normalizer, Harmonicity(), None)
+    count = min(len(sample), SAMPLE_LIMIT)
+    evidence = gather_evidence(sample.take(np.arange(count) * len(sample) // max(count, 1)))
+    metric = Metric.fit(evidence, probes, harsh=photo)
+    return Models(normalizer, Harmonicity.fit(sample.energy_ratio), metric, photo)

@@ -10,16 +10,9 @@ from wold_index.checks import one_of, real_number
 from wold_index.errors import InvalidInputError, LimitError, MissingFeatureError
 from wold_index.features.recipe import Recipe
 
-# Each ranking, and the features it cannot do without. `fused` uses whatever else is held.
-_NEEDS = {
-    "fused": (),
-    "wold": ("harmonics", "mrsar"),
-    "mrsar": ("mrsar",),
-    "harmonic": ("harmonics",),
-    "gabor": (),
-}
-RANKINGS = tuple(_NEEDS)
-DEFAULT_CANDIDATES = 256
+RANKINGS = ("fused", "wold", "mrsar", "harmonic", "gabor")
+# Clean queries need half as many. Blurred or darker ones are lost by the filter, not the reranker.
+DEFAULT_CANDIDATES = 512
 MAX_SCALES = 32
 MAX_ZOOM = 16.0
 
@@ -48,18 +41,11 @@ class RankOptions:
 
     def check(self, recipe: Recipe) -> None:
         """Refuse what an index described by `recipe` cannot do."""
-        held = recipe.features
-        if self.ranking != "gabor" and len(held) == 1:
+        if self.ranking != "gabor" and not recipe.reranks:
             raise MissingFeatureError(
                 f"this index holds only Gabor vectors, so it lacks ranking {self.ranking!r}: "
                 "use ranking='gabor'"
             )
-        if missing := [name for name in _NEEDS[self.ranking] if name not in held]:
-            raise MissingFeatureError(
-                f"ranking {self.ranking!r} needs {' and '.join(missing)}, which this index lacks"
-            )
-        if self.colour and "colour" not in held:
-            raise MissingFeatureError("colour needs a colour descriptor, which this index lacks")
 
 
 def _zooms(scales: object) -> tuple[float, ...]:

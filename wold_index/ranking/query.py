@@ -1,37 +1,61 @@
 """A query: one or several examples, each seen in one or several views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from wold_index.descriptors import Descriptors
+from wold_index.errors import InvalidInputError
 from wold_index.features.describe import describe_regions
 from wold_index.features.recipe import Recipe
-from wold_index.images.picture import Picture
+from wold_index.images.picture import MIN_SIDE, Picture
+from wold_index.images.resampling import resample
 from wold_index.models.fitted import Models
 from wold_index.ranking.options import RankOptions
-from wold_index.ranking.records import derive_records
+from wold_index.ranking.records import RECORD, derive_records
+from wold_index.ranking.turning import turned_gamma, turned_mrsar
+
+# An enlarged query is cut to its centre at this side, or at its own if that is longer.
+_ENLARGED_SIDE = 1024
+
+
+@dataclass(frozen=True)
+class View:
+    """An example at one zoom: its record, or with `rotation_invariant` one for each of TURNS.
+
+    Only the vector and the MRSAR row differ between turns.
+    """
+
+    records: np.ndarray
+    scale: float | None = None
 
 
 @dataclass(frozen=True)
 class Query:
-    """The records of each example's views."""
+    """A candidate is as far from an example as from its nearest view."""
 
-    examples: list[np.ndarray]
+    examples: list[list[View]]
 
 
 def query_from_pictures(
     pictures: Sequence[Sequence[Picture]], models: Models, recipe: Recipe, options: RankOptions
 ) -> Query:
-    """Each example is a list of alternative views, of which a candidate's nearest counts."""
+    """Each example is a list of alternative pictures, such as with and without a margin."""
     examples = []
-    for views in pictures:
-        parts = [
-            describe_regions(v.grey[None], recipe, None if v.rgb is None else v.rgb[None])
-            for v in views
-        ]
-        examples.append(derive_records(Descriptors.concatenate(parts), models, recipe))
+    for alternatives in pictures:
+        views = []
+        for picture, scale in _zoomed(alternatives, options.scales):
+            rgb = None if picture.rgb is None else picture.rgb[None]
+            one = describe_regions(picture.grey[None], recipe, rgb)
+            views.append(View(_records(one, models, recipe, options), scale))
+        if not views:
+            height, width = alternatives[0].grey.shape
+            raise InvalidInputError(
+                f"each of scales shrinks the {width}×{height} query to under "
+                f"{MIN_SIDE}×{MIN_SIDE} pixels"
+            )
+        examples.append(views)
     return Query(examples)
 
 
@@ -39,9 +63,39 @@ def query_from_descriptors(
     descriptors: Descriptors, models: Models, recipe: Recipe, options: RankOptions
 ) -> Query:
     """One example a row. The descriptors may hold `gamma` alone."""
-    return query_from_records(derive_records(descriptors, models, recipe))
+    rows = (descriptors.take(slice(row, row + 1)) for row in range(len(descriptors)))
+    return Query([[View(_records(one, models, recipe, options))] for one in rows])
 
 
 def query_from_records(records: np.ndarray) -> Query:
     """One example a stored record, not to be turned."""
-    return Query([records[i : i + 1] for i in range(len(records))])
+    return Query([[View(records[row : row + 1])] for row in range(len(records))])
+
+
+def _records(one: Descriptors, models: Models, recipe: Recipe, options: RankOptions) -> np.ndarray:
+    records = derive_records(one, models, recipe)
+    if not options.rotation_invariant:
+        return records
+    vectors = models.filter_vectors(turned_gamma(one.gamma[0]))
+    records = records.repeat(len(vectors))
+    records["vector"] = vectors
+    if records.dtype == RECORD:
+        records["mrsar"][1:] = turned_mrsar(one)[1:]
+    return records
+
+
+def _zoomed(
+    pictures: Sequence[Picture], scales: Sequence[float] | None
+) -> Iterator[tuple[Picture, float | None]]:
+    """Each picture at each zoom that leaves enough of it."""
+    for picture in pictures:
+        height, width = picture.grey.shape
+        for scale in scales or (None,):
+            across, down = round(width * (scale or 1)), round(height * (scale or 1))
+            if (across, down) == (width, height):
+                yield picture, scale
+            elif min(across, down) >= MIN_SIDE:
+                w = min(across, max(width, _ENLARGED_SIDE))
+                h = min(down, max(height, _ENLARGED_SIDE))
+                box = ((across - w) // 2, (down - h) // 2, w, h)
+                yield resample(picture.crop, (width, height), (across, down), box), scale

@@ -1,5 +1,6 @@
 """Filter, then rerank."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,12 +8,18 @@ from typing import Protocol
 import numpy as np
 
 from wold_index.descriptors import Descriptors
+from wold_index.errors import InvalidInputError, MissingFeatureError
 from wold_index.features.recipe import Recipe
 from wold_index.models.fitted import Models
-from wold_index.ranking import harmonic, mrsar
-from wold_index.ranking.joint_order import joint_order
+from wold_index.models.metric import UNIT
+from wold_index.ranking.comparison import Comparison
+from wold_index.ranking.expansion import HITS, diffused_order
 from wold_index.ranking.options import RankOptions
-from wold_index.ranking.query import Query
+from wold_index.ranking.query import Query, View
+from wold_index.ranking.records import RECORD
+
+# `expand` filters again round this many of the best hits.
+_SEEDS = 3
 
 
 class Collection(Protocol):
@@ -48,26 +55,84 @@ def rank(
     options: RankOptions,
 ) -> Ranked:
     """The filter's `count` nearest items, with their distances under `options.ranking`."""
-    rows = collection.nearest(np.concatenate([e["vector"] for e in query.examples]), count)
-    records = collection.records(rows)
+    views = [view for example in query.examples for view in example]
+    if options.scales and views[0].scale is None:
+        raise InvalidInputError("scales needs an image to zoom, not a stored id or a vector")
+    if options.ranking != "gabor" and views[0].records.dtype != RECORD:
+        raise MissingFeatureError(
+            f"a vector lacks the features of ranking {options.ranking!r}: use ranking='gabor'"
+        )
     paper = recipe.preset == "paper"
 
-    def parts(view: np.void, some: np.ndarray) -> dict[str, np.ndarray]:
-        found = {"gabor": np.abs(some["vector"] - view["vector"]).sum(axis=1)}
-        if "embedding" in (view.dtype.names or ()):
-            found["calibrated"] = np.linalg.norm(some["embedding"] - view["embedding"], axis=1)
-            found["mrsar"] = mrsar.distances(view["mrsar"], some["mrsar"], paper=paper)
-            found["harmonic"] = harmonic.peak_distances(view["peaks"], some["peaks"])
+    def rerank(rows: np.ndarray) -> tuple[np.ndarray, Ranked]:
+        records = collection.records(rows)
+        return records, _rerank(query, views, rows, records, options, paper)
+
+    vectors = np.concatenate([view.records["vector"] for view in views])
+    records, ranked = rerank(collection.nearest(vectors, count))
+    if not options.expand or len(records) < 2:
+        return ranked
+
+    # The best hits' γ has the collection's own exposure and focus, which the query's may lack.
+    seeds = records["vector"][_best(ranked, _SEEDS)]
+    more = collection.nearest(np.median(seeds, axis=0, keepdims=True), count)
+    records, ranked = rerank(np.union1d(ranked.rows, more))
+    _expand(query, records, ranked, int(options.rotation_invariant))
+    return ranked
+
+
+def _rerank(
+    query: Query,
+    views: list[View],
+    rows: np.ndarray,
+    records: np.ndarray,
+    options: RankOptions,
+    paper: bool,
+) -> Ranked:
+    """A hit's angle, scale and components are those of the view that is nearest to it."""
+    least = np.full(len(rows), np.inf, np.float32)
+    nearest = np.zeros(len(rows), np.intp)
+    angles = np.zeros(len(rows), np.float32) if options.rotation_invariant else None
+    distances, numbers = 1.0, itertools.count()
+    for example in query.examples:
+        of_example = np.inf
+        for view, number in zip(example, numbers, strict=False):
+            comparison = Comparison(view.records, records, options, paper)
+            found = comparison.distances()
+            nearer = found < least
+            nearest[nearer] = number
+            if angles is not None:
+                np.copyto(angles, comparison.angles, where=nearer)
+            least, of_example = np.minimum(least, found), np.minimum(of_example, found)
+        # A geometric mean lets an item match one example well, or all of them fairly.
+        distances = distances * of_example ** (1 / len(query.examples))
+
+    def components(positions: np.ndarray) -> dict[str, np.ndarray]:
+        found: dict[str, np.ndarray] = {}
+        chosen = nearest[positions]
+        for number in set(chosen.tolist()) or {0}:
+            mine = chosen == number
+            some = records.take(positions[mine])
+            parts = Comparison(views[number].records, some, options, paper).components()
+            for name, values in parts.items():
+                found.setdefault(name, np.empty(len(positions), np.float32))[mine] = values
         return found
 
-    def score(view: np.void) -> np.ndarray:
-        found = parts(view, records)
-        if options.ranking == "fused":
-            return found["calibrated"] * (0.1 + found["mrsar"]) ** 0.1 + 0.001 * found["gabor"]
-        if options.ranking == "wold":
-            matches = harmonic.peak_similarities(view["peaks"], records["peaks"])
-            return joint_order(matches, found["mrsar"], view["harmonicity"])
-        return found[options.ranking]
+    scales = np.array([view.scale for view in views])[nearest] if options.scales else None
+    return Ranked(rows, distances, angles, scales, components)
 
-    distances = np.mean([np.min([score(v) for v in e], axis=0) for e in query.examples], axis=0)
-    return Ranked(rows, distances, None, None, lambda at: parts(query.examples[0][0], records[at]))
+
+def _best(ranked: Ranked, count: int) -> np.ndarray:
+    return np.argsort(ranked.distances, kind="stable")[:count]
+
+
+def _expand(query: Query, records: np.ndarray, ranked: Ranked, which: int) -> None:
+    """Reorder the best hits in place. Each place keeps its distance, so `max_distance` holds."""
+    best = _best(ranked, HITS)
+    hits = records["embeddings"][best, which] / UNIT
+    examples = []
+    for views in query.examples:
+        own = np.array([view.records["embeddings"][0, which] for view in views]) / UNIT
+        examples.append(own[np.argmax(own @ hits[0])])
+    distances = ranked.distances[best]
+    ranked.distances[best[diffused_order(np.array(examples), hits, distances)]] = distances

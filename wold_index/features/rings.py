@@ -1,0 +1,248 @@
+"""Statistics of the ring of eight neighbours round each pixel of one plane.
+
+With d_k the k-th neighbour less the pixel, and m the plane's mean |d_k|, a ring gives:
+
+- sign patterns (Ojala, Pietikäinen and Mäenpää, 2002): which d_k exceed 0, which exceed m/2 and
+  which are under −m/2. A pattern's class is the length of its one arc, or 9 if it has several;
+- a shape: the circular harmonics of d_k / m. Order 0 is a spot s, order 1 a slope g, order 2 a
+  saddle h, order 3 a twist t. The slope's angle is φ, and the energy e² = s² + |g|² + |h|² + |t|².
+
+Only the bearings change when the plane is turned, and nothing changes with gain or offset.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from wold_index.compiled import kernel
+from wold_index.features.lanes import (
+    LANES,
+    aligned_zeros,
+    choose,
+    larger,
+    load,
+    spread,
+    store,
+    total,
+)
+from wold_index.features.windows import WINDOW
+
+# A plane's rows are this far apart, so that lanes may overhang the last column.
+PITCH = WINDOW + 2 * LANES
+CLASSES = 10
+# Columns of one ring's result: signs at dark and bright pixels, rises and falls; shape; the
+# bearings' strengths; coherence; then the bearings, as complex numbers.
+SIGNS, SHAPE, STRENGTHS, COHERENCE, BEARINGS, RING_WIDTH = 0, 40, 53, 60, 68, 76
+# The bearings are the |g|-weighted means of exp(i·order·φ), with y pointing down.
+ORDERS = (2, 4, 6, 8)
+
+_SUMS = 30
+_CELL = 4
+_MAPS = 5
+_CELLS = WINDOW // _CELL
+_TINY = 1e-9
+# Differences under this share of m are ties, which rounding must not turn into signs.
+_TIE = 1e-3
+_INSIDE = np.repeat(np.array([1, 0], np.float32), WINDOW)
+
+
+@intrinsic
+def _root(_: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = values[0].type
+        function = builder.module.declare_intrinsic(
+            f"llvm.sqrt.v{LANES}f32", fnty=type(builder.function.ftype)(vector, [vector])
+        )
+        return builder.call(function, values)
+
+    return lanes(lanes), emit
+
+
+@kernel(forceinline=True)
+def _size(lanes: Any) -> Any:
+    return larger(lanes, spread(0.0) - lanes)
+
+
+@kernel(forceinline=True)
+def _ring(plane: np.ndarray, at: int, radius: int, gain: Any) -> tuple:
+    """gain × d_k, from the right-hand neighbour on, clockwise."""
+    step, centre = min(radius, 2), load(plane, at)
+    right, left = load(plane, at + radius) - centre, load(plane, at - radius) - centre
+    down = load(plane, at + radius * PITCH) - centre
+    up = load(plane, at - radius * PITCH) - centre
+    a = load(plane, at + step * (PITCH + 1)) - centre
+    b = load(plane, at + step * (PITCH - 1)) - centre
+    c = load(plane, at - step * (PITCH + 1)) - centre
+    d = load(plane, at - step * (PITCH - 1)) - centre
+    if radius == 1:  # interpolate onto the circle; at radius 3, (2, 2) is near enough to it
+        far, near = spread(0.5), spread(0.2071)
+        a, b = far * a + near * (right + down), far * b + near * (down + left)
+        c, d = far * c + near * (left + up), far * d + near * (up + right)
+    return right * gain, a * gain, down * gain, b * gain, left * gain, c * gain, up * gain, d * gain
+
+
+@kernel(forceinline=True)
+def _pattern_class(d: tuple, threshold: float, above: float) -> Any:
+    """The class of the neighbours that are above the threshold (`above` = 1) or are not (0)."""
+    limit, yes, no = spread(threshold), spread(above), spread(1 - above)
+    count = arcs = spread(0.0)
+    before = choose(limit, d[7], yes, no)
+    for k in range(8):
+        bit = choose(limit, d[k], yes, no)
+        count, arcs, before = count + bit, choose(before, bit, arcs + bit, arcs), bit
+    return choose(spread(1.0), arcs, spread(CLASSES - 1), count)
+
+
+@kernel(forceinline=True)
+def _add(sums: np.ndarray, at: int, lanes: Any) -> None:
+    store(sums, at, load(sums, at) + lanes)
+
+
+@kernel(forceinline=True)
+def _add_shape(d: tuple, level: Any, sums: np.ndarray, maps: np.ndarray, x: int) -> None:
+    """Add the terms that `_summarize` names. `level` is the pixel's own, in deviations."""
+    quarter, oblique = spread(0.25), spread(0.25 * 0.70710678)
+    s = (d[0] + d[1] + d[2] + d[3] + d[4] + d[5] + d[6] + d[7]) * spread(0.125)
+    across, along = (d[0] - d[4]) * quarter, (d[2] - d[6]) * quarter
+    p, q = (d[1] - d[5] - d[3] + d[7]) * oblique, (d[1] - d[5] + d[3] - d[7]) * oblique
+    gx, gy, tx, ty = across + p, along + q, across - p, q - along
+    hx, hy = (d[0] + d[4] - d[2] - d[6]) * quarter, (d[1] + d[5] - d[3] - d[7]) * quarter
+    gg, hh = gx * gx + gy * gy + spread(_TINY**2), hx * hx + hy * hy + spread(_TINY**2)
+    energy = s * s + gg + hh + tx * tx + ty * ty
+    g, h, e = _root(gg), _root(hh), _root(energy)
+    damp, per_gg = spread(1.0) / (e + spread(0.1)), spread(1.0) / gg
+    x2, y2 = (gx * gx - gy * gy) * per_gg, (gx + gx) * gy * per_gg
+    x4, y4 = x2 * x2 - y2 * y2, (x2 + x2) * y2
+    spot, ridge = s * damp, x2 * hx + y2 * hy
+    edge = ((x2 * gx - y2 * gy) * tx + (x2 * gy + y2 * gx) * ty) * damp
+    terms = (
+        g, h, e, energy, _root(e), s * _size(s), s * e, spot, level * e, _size(level) * e,
+        ridge, ridge * spot, _size(x2 * hy - y2 * hx), _size(spot) * h, spot * h, edge,
+        g * x2, g * y2, g * x4, g * y4, g * (x4 * x2 - y4 * y2), g * (x4 * y2 + y4 * x2),
+        g * (x4 * x4 - y4 * y4), g * (x4 + x4) * y4,
+        hx * spot, hy * spot, (hx * hx - hy * hy) / h, (hx + hx) * hy / h,
+        gx * g * damp, gy * g * damp,
+    )  # fmt: skip
+    for i in range(_SUMS):
+        _add(sums, i * LANES, terms[i])
+    _add(maps, x, g)
+    for i in range(1, _MAPS):
+        _add(maps, i * WINDOW + x, terms[15 + i])
+
+
+@kernel()
+def measure_ring(
+    plane: np.ndarray, height: int, width: int, radius: int, skip: int, out: np.ndarray
+) -> None:
+    """Add RING_WIDTH numbers to `out`, from every `skip`-th row of a standardized plane."""
+    rows, columns = height - 2 * radius, width - 2 * radius
+    pixels = (rows + skip - 1) // skip * columns
+    first = radius * (PITCH + 1)
+    sizes = spread(0.0)
+    for y in range(0, rows, skip):
+        for x in range(0, columns, LANES):
+            d = _ring(plane, first + y * PITCH + x, radius, load(_INSIDE, WINDOW - columns + x))
+            size = _size(d[0])
+            for k in range(1, 8):
+                size = size + _size(d[k])
+            sizes = sizes + size
+    mean_size = total(sizes) / (8 * pixels)
+    gain = spread(1 / mean_size if mean_size > 1e-5 else 0.0)
+
+    sums, maps = aligned_zeros(_SUMS * LANES), aligned_zeros(_CELLS * _MAPS * WINDOW)
+    codes, counts = aligned_zeros(WINDOW), np.zeros(2 * CLASSES**3, np.int32)
+    zero, base = spread(0.0), spread(CLASSES)
+    for y in range(0, rows, skip):
+        band = y // _CELL * _MAPS * WINDOW
+        for x in range(0, columns, LANES):
+            at = first + y * PITCH + x
+            d = _ring(plane, at, radius, gain * load(_INSIDE, WINDOW - columns + x))
+            level = load(plane, at)
+            code = choose(spread(_TIE), level, base, zero) + _pattern_class(d, _TIE, 1.0)
+            code = code * base + _pattern_class(d, 0.5, 1.0)
+            store(codes, x, code * base + _pattern_class(d, -0.5, 0.0))
+            _add_shape(d, level, sums, maps, band + x)
+        for x in range(columns):
+            counts[np.uint32(codes[x])] += 1
+
+    _add_histograms(counts, pixels, out)
+    if mean_size > 1e-5:
+        _summarize(sums, pixels, out)
+        _add_coherence(maps, max(rows // _CELL, 1), max(columns // _CELL, 1), out)
+
+
+@kernel()
+def _add_histograms(counts: np.ndarray, pixels: int, out: np.ndarray) -> None:
+    """Square roots of the shares, which evens out their sampling noise."""
+    totals = np.zeros(SHAPE, np.int32)
+    for sign in range(2 * CLASSES):
+        for rise in range(CLASSES):
+            for fall in range(CLASSES):
+                count = counts[(sign * CLASSES + rise) * CLASSES + fall]
+                totals[sign] += count
+                totals[2 * CLASSES + rise] += count
+                totals[3 * CLASSES + fall] += count
+    for i in range(SHAPE):
+        out[SIGNS + i] += np.sqrt(totals[i] / pixels)
+
+
+@kernel()
+def _summarize(sums: np.ndarray, pixels: int, out: np.ndarray) -> None:
+    mean = np.empty(_SUMS)
+    for i in range(_SUMS):
+        mean[i] = total(load(sums, i * LANES)) / pixels
+    # The floors keep the ratios still where a pattern, such as stripes, lacks a harmonic.
+    g, h, e, energy = mean[0] + 0.01, mean[1] + 0.01, mean[2] + 0.01, mean[3] + 1e-4
+    out[SHAPE] += np.log(energy / e**2)  # how sparse the detail is, in two ways
+    out[SHAPE + 1] += np.log((mean[4] ** 2 + 0.01) / e)
+    out[SHAPE + 2] += mean[5] / energy  # whether spots are dark or bright, in three
+    out[SHAPE + 3] += mean[6] / energy
+    out[SHAPE + 4] += mean[7]
+    for i in range(8, 16):  # at which levels detail lies; then lines, corners, bends and edges
+        out[SHAPE + i - 3] += mean[i] / e
+    for i in range(COHERENCE - STRENGTHS):
+        scale = g if i < len(ORDERS) else h if i == 5 else e
+        real, imaginary = mean[16 + 2 * i] / scale, mean[17 + 2 * i] / scale
+        out[STRENGTHS + i] += np.sqrt(real**2 + imaginary**2)
+        if i < len(ORDERS):
+            out[BEARINGS + 2 * i] += real
+            out[BEARINGS + 2 * i + 1] += imaginary
+
+
+@kernel()
+def _add_coherence(maps: np.ndarray, down: int, across: int, out: np.ndarray) -> None:
+    """In cells of 4 and of 12 pixels: how parallel the slopes are, how square, and how uneven."""
+    cells = aligned_zeros(_CELLS * _MAPS * _CELLS)
+    for i in range(down * _MAPS * _CELLS):
+        cells[i] = (maps[4 * i] + maps[4 * i + 1]) + (maps[4 * i + 2] + maps[4 * i + 3])
+    _add_cell_statistics(cells, down, across, out[COHERENCE:])
+    blocks = aligned_zeros(_CELLS * _MAPS * _CELLS)
+    block_rows, block_columns = max(down // 3, 1), max(across // 3, 1)
+    for y in range(min(down, 3 * block_rows)):
+        for i in range(_MAPS):
+            source, target = (y * _MAPS + i) * _CELLS, (y // 3 * _MAPS + i) * _CELLS
+            for x in range(block_columns):
+                at = np.uintp(source + 3 * x)
+                blocks[np.uintp(target + x)] += cells[at] + cells[at + 1] + cells[at + 2]
+    _add_cell_statistics(blocks, block_rows, block_columns, out[COHERENCE + 4 :])
+
+
+@kernel()
+def _add_cell_statistics(cells: np.ndarray, down: int, across: int, out: np.ndarray) -> None:
+    slopes = roots = parallel = square = shares = spread(0.0)
+    for y in range(down):
+        for x in range(0, across, LANES):
+            at, inside = y * _MAPS * _CELLS + x, load(_INSIDE, WINDOW - across + x)
+            g = load(cells, at) * inside
+            x2, y2 = load(cells, at + _CELLS), load(cells, at + 2 * _CELLS)
+            x4, y4 = load(cells, at + 3 * _CELLS), load(cells, at + 4 * _CELLS)
+            second = _root(x2 * x2 + y2 * y2) * inside
+            slopes, roots, parallel = slopes + g, roots + _root(g), parallel + second
+            square = square + _root(x4 * x4 + y4 * y4) * inside
+            shares = shares + second / (g + spread(0.01))
+    count, slope = down * across, total(slopes) + 0.01
+    out[0] += total(parallel) / slope
+    out[1] += total(square) / slope
+    out[2] += total(shares) / count
+    out[3] += np.sqrt(max(1 - (total(roots) ** 2 / count + 0.01) / slope, 0.0))
