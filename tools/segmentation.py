@@ -71,11 +71,12 @@ def outex() -> Iterator[Case]:
 
 
 def brodatz_mosaics(rng: np.random.Generator, count: int = 42) -> Iterator[Case]:
-    """Two to eight regions, from 256×256 to 640×640 pixels."""
+    """Two to eight regions, about 110 to 250 pixels across."""
     paths = sorted(data_folder().glob("brodatz/*.png"))
     for number in range(count):
         regions = 2 + number % 7
-        height, width = rng.integers(256 if regions < 5 else 400, 641, 2)
+        sides = rng.uniform(110, 250) * rng.uniform(0.85, 1.15, 2) * regions**0.5
+        height, width = sides.astype(int).clip(max=640)
         textures = [_grey(paths[i]) for i in rng.choice(len(paths), regions, replace=False)]
         yield mosaic(rng, textures, layout(rng, height, width, regions))
 

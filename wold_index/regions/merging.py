@@ -13,7 +13,7 @@ Pair = tuple[int, int]
 
 # The log odds of two textures are WEIGHTS · Neighbours.evidence; `python -m tools.segmentation
 # --fit` gives these from mosaics of Brodatz and KTH-TIPS pictures.
-WEIGHTS = np.array([2.25, -0.81, 1.61, 1.9, -0.35, -1.36, 1.51, -14.04])
+WEIGHTS = np.array([2.06, -0.59, 1.69, 1.91, -0.62, -1.01, 1.34, -12.22])
 _ACROSS = 3  # cells between the two shores of a border, which no window may straddle
 
 

@@ -19,12 +19,12 @@ from wold_index.regions.merging import merge
 # Lengths and areas are in cells of 4 × 4 pixels.
 _CLOSING = 11  # narrower smooth areas are a part of the texture round them
 _OPENING = 7  # narrower busy areas are mere edges between smooth ones
-_SEED_SIDE = 18
+_SEED_SIDE = 14
 _LEAST_AREA = 110
 _SMOOTHING = 3.0  # σ of the costs
 # Clusters merge in rounds, up to these log odds of being different. The k-means steps between
 # rounds straighten the borders, so that the doubtful pairs are judged on clean statistics.
-_ROUNDS = (-4.0, -3.0, -2.0, -1.2, -0.5, -0.5)
+_ROUNDS = (-4.5, -3.5, -2.5, -1.6, -0.8, -0.8)
 # Keeps a feature that hardly varies over the picture from being blown up into evidence.
 _LEAST_SPREAD = 0.02
 
