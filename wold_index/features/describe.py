@@ -19,7 +19,7 @@ _MEASURES: dict[str, Callable[..., dict[str, np.ndarray]]] = {
 def describe_regions(
     grey: np.ndarray, recipe: Recipe, rgb: np.ndarray | None = None
 ) -> Descriptors:
-    """The descriptors of (n, h, w) float32 regions; `rgb` is (n, h, w, 3) uint8, if they have it."""
+    """The descriptors of (n, h, w) float32 regions; `rgb` is (n, h, w, 3) uint8, or None."""
     fields: dict[str, np.ndarray] = {}
     for name, measure in _MEASURES.items():
         if name in recipe.features:

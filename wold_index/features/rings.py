@@ -95,13 +95,8 @@ def _pattern_class(d: tuple, threshold: float, above: float) -> Any:
 
 
 @kernel(forceinline=True)
-def _add(sums: np.ndarray, at: int, lanes: Any) -> None:
-    store(sums, at, load(sums, at) + lanes)
-
-
-@kernel(forceinline=True)
-def _add_shape(d: tuple, level: Any, sums: np.ndarray, maps: np.ndarray, x: int) -> None:
-    """Add the terms that `_summarize` names. `level` is the pixel's own, in deviations."""
+def _shape_terms(d: tuple, level: Any) -> tuple:
+    """The terms whose means `_summarize` names. `level` is the pixel's own, in deviations."""
     quarter, oblique = spread(0.25), spread(0.25 * 0.70710678)
     s = (d[0] + d[1] + d[2] + d[3] + d[4] + d[5] + d[6] + d[7]) * spread(0.125)
     across, along = (d[0] - d[4]) * quarter, (d[2] - d[6]) * quarter
@@ -116,7 +111,7 @@ def _add_shape(d: tuple, level: Any, sums: np.ndarray, maps: np.ndarray, x: int)
     x4, y4 = x2 * x2 - y2 * y2, (x2 + x2) * y2
     spot, ridge = s * damp, x2 * hx + y2 * hy
     edge = ((x2 * gx - y2 * gy) * tx + (x2 * gy + y2 * gx) * ty) * damp
-    terms = (
+    return (
         g, h, e, energy, _root(e), s * _size(s), s * e, spot, level * e, _size(level) * e,
         ridge, ridge * spot, _size(x2 * hy - y2 * hx), _size(spot) * h, spot * h, edge,
         g * x2, g * y2, g * x4, g * y4, g * (x4 * x2 - y4 * y2), g * (x4 * y2 + y4 * x2),
@@ -124,11 +119,6 @@ def _add_shape(d: tuple, level: Any, sums: np.ndarray, maps: np.ndarray, x: int)
         hx * spot, hy * spot, (hx * hx - hy * hy) / h, (hx + hx) * hy / h,
         gx * g * damp, gy * g * damp,
     )  # fmt: skip
-    for i in range(_SUMS):
-        _add(sums, i * LANES, terms[i])
-    _add(maps, x, g)
-    for i in range(1, _MAPS):
-        _add(maps, i * WINDOW + x, terms[15 + i])
 
 
 @kernel()
@@ -162,7 +152,12 @@ def measure_ring(
             code = choose(spread(_TIE), level, base, zero) + _pattern_class(d, _TIE, 1.0)
             code = code * base + _pattern_class(d, 0.5, 1.0)
             store(codes, x, code * base + _pattern_class(d, -0.5, 0.0))
-            _add_shape(d, level, sums, maps, band + x)
+            terms = _shape_terms(d, level)
+            for i in range(_SUMS):
+                store(sums, i * LANES, load(sums, i * LANES) + terms[i])
+            for i in range(_MAPS):  # |g|, and the bearings of orders 2 and 4, by column
+                to = band + i * WINDOW + x
+                store(maps, to, load(maps, to) + terms[15 + i if i else 0])
         for x in range(columns):
             counts[np.uint32(codes[x])] += 1
 

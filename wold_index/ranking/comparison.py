@@ -11,8 +11,8 @@ from wold_index.models.metric import AXES, UNIT
 from wold_index.ranking import harmonic, mrsar
 from wold_index.ranking.joint_order import wold_order
 from wold_index.ranking.options import RankOptions
-from wold_index.ranking.records import RECORD
-from wold_index.ranking.turning import STEP, TURNS, best_angles
+from wold_index.ranking.query import View
+from wold_index.ranking.turning import GABOR_STEP, STEP, TURNS, best_angles
 
 # fused = calibrated × (1 + mrsar)^_MRSAR × (1 + _PEAKS × harmonicity × harmonic) + _GABOR × gabor.
 # The calibrated metric already holds MRSAR's mean and spread, but weighs them alike for all items.
@@ -28,20 +28,16 @@ _TIE_BREAK = 1e-6
 
 
 class Comparison:
-    """`turns` holds a view's record, once or at each of TURNS; `records` are the candidates'."""
+    """One view against the candidates' records. `angles` are the turns of the view that match."""
 
-    def __init__(
-        self, turns: np.ndarray, records: np.ndarray, options: RankOptions, paper: bool
-    ) -> None:
-        self._turns, self._own, self._records = turns, turns[0], records
+    def __init__(self, view: View, records: np.ndarray, options: RankOptions, paper: bool) -> None:
+        self._view, self._own, self._records = view, view.record, records
         self._options, self._paper = options, paper
-        self._turned = len(turns) > 1
-        self._gabor, nearest_turn = _nearest_vectors(
-            turns["vector"].copy(), records["vector"].copy()
-        )
+        self._turned = options.rotation_invariant
+        self._gabor, nearest_turn = _nearest_vectors(view.vectors.copy(), records["vector"].copy())
         self.angles: np.ndarray | None = None
         if self._turned and options.ranking == "gabor":
-            self.angles = TURNS[nearest_turn]
+            self.angles = GABOR_STEP * nearest_turn
         elif self._turned:
             self.angles = best_angles(self._own["bearings"], records["bearings"])
 
@@ -64,7 +60,7 @@ class Comparison:
     def components(self) -> dict[str, np.ndarray]:
         """Each kind of distance that the view and the candidates can give."""
         found = {"gabor": self._gabor}
-        if self._turns.dtype == self._records.dtype == RECORD:
+        if self._view.mrsar is not None:
             found |= {
                 "calibrated": self._calibrated(),
                 "mrsar": self._mrsar(),
@@ -89,11 +85,14 @@ class Comparison:
         return _euclidean(self._own["embeddings"][which].copy(), others)
 
     def _mrsar(self) -> np.ndarray:
+        turns = self._view.mrsar
+        assert turns is not None
+
         def compare(turn: int, rows: np.ndarray) -> np.ndarray:
-            return mrsar.distances(self._turns["mrsar"][turn], rows, paper=self._paper)
+            return mrsar.distances(turns[turn], rows, paper=self._paper)
 
         if self._options.ranking in ("mrsar", "wold"):
-            return np.min([compare(t, self._records["mrsar"]) for t in range(len(self._turns))], 0)
+            return np.min([compare(t, self._records["mrsar"]) for t in range(len(turns))], 0)
         return self._at_angles(compare, self._records["mrsar"])
 
     def _harmonic(self) -> np.ndarray:

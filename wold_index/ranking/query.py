@@ -22,12 +22,11 @@ _ENLARGED_SIDE = 1024
 
 @dataclass(frozen=True)
 class View:
-    """An example at one zoom: its record, or with `rotation_invariant` one for each of TURNS.
+    """An example at one zoom: its record, then its filter vector and MRSAR row at each turn."""
 
-    Only the vector and the MRSAR row differ between turns.
-    """
-
-    records: np.ndarray
+    record: np.void
+    vectors: np.ndarray
+    mrsar: np.ndarray | None
     scale: float | None = None
 
 
@@ -48,7 +47,7 @@ def query_from_pictures(
         for picture, scale in _zoomed(alternatives, options.scales):
             rgb = None if picture.rgb is None else picture.rgb[None]
             one = describe_regions(picture.grey[None], recipe, rgb)
-            views.append(View(_records(one, models, recipe, options), scale))
+            views.append(_view(one, models, recipe, options, scale))
         if not views:
             height, width = alternatives[0].grey.shape
             raise InvalidInputError(
@@ -64,24 +63,26 @@ def query_from_descriptors(
 ) -> Query:
     """One example a row. The descriptors may hold `gamma` alone."""
     rows = (descriptors.take(slice(row, row + 1)) for row in range(len(descriptors)))
-    return Query([[View(_records(one, models, recipe, options))] for one in rows])
+    return Query([[_view(one, models, recipe, options, None)] for one in rows])
 
 
 def query_from_records(records: np.ndarray) -> Query:
     """One example a stored record, not to be turned."""
-    return Query([[View(records[row : row + 1])] for row in range(len(records))])
+    return Query([[_unturned(records[row : row + 1], None)] for row in range(len(records))])
 
 
-def _records(one: Descriptors, models: Models, recipe: Recipe, options: RankOptions) -> np.ndarray:
-    records = derive_records(one, models, recipe)
+def _unturned(one: np.ndarray, scale: float | None) -> View:
+    return View(one[0], one["vector"], one["mrsar"] if one.dtype == RECORD else None, scale)
+
+
+def _view(
+    one: Descriptors, models: Models, recipe: Recipe, options: RankOptions, scale: float | None
+) -> View:
+    view = _unturned(derive_records(one, models, recipe), scale)
     if not options.rotation_invariant:
-        return records
-    vectors = models.filter_vectors(turned_gamma(one.gamma[0]))
-    records = records.repeat(len(vectors))
-    records["vector"] = vectors
-    if records.dtype == RECORD:
-        records["mrsar"][1:] = turned_mrsar(one)[1:]
-    return records
+        return view
+    rows = None if view.mrsar is None else np.concatenate([view.mrsar, turned_mrsar(one)[1:]])
+    return View(view.record, models.filter_vectors(turned_gamma(one.gamma[0])), rows, scale)
 
 
 def _zoomed(

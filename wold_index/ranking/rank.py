@@ -16,7 +16,6 @@ from wold_index.ranking.comparison import Comparison
 from wold_index.ranking.expansion import HITS, diffused_order
 from wold_index.ranking.options import RankOptions
 from wold_index.ranking.query import Query, View
-from wold_index.ranking.records import RECORD
 
 # `expand` filters again round this many of the best hits.
 _SEEDS = 3
@@ -58,7 +57,7 @@ def rank(
     views = [view for example in query.examples for view in example]
     if options.scales and views[0].scale is None:
         raise InvalidInputError("scales needs an image to zoom, not a stored id or a vector")
-    if options.ranking != "gabor" and views[0].records.dtype != RECORD:
+    if options.ranking != "gabor" and views[0].mrsar is None:
         raise MissingFeatureError(
             f"a vector lacks the features of ranking {options.ranking!r}: use ranking='gabor'"
         )
@@ -68,7 +67,7 @@ def rank(
         records = collection.records(rows)
         return records, _rerank(query, views, rows, records, options, paper)
 
-    vectors = np.concatenate([view.records["vector"] for view in views])
+    vectors = np.concatenate([view.vectors for view in views])
     records, ranked = rerank(collection.nearest(vectors, count))
     if not options.expand or len(records) < 2:
         return ranked
@@ -97,7 +96,7 @@ def _rerank(
     for example in query.examples:
         of_example = np.inf
         for view, number in zip(example, numbers, strict=False):
-            comparison = Comparison(view.records, records, options, paper)
+            comparison = Comparison(view, records, options, paper)
             found = comparison.distances()
             nearer = found < least
             nearest[nearer] = number
@@ -113,7 +112,7 @@ def _rerank(
         for number in set(chosen.tolist()) or {0}:
             mine = chosen == number
             some = records.take(positions[mine])
-            parts = Comparison(views[number].records, some, options, paper).components()
+            parts = Comparison(views[number], some, options, paper).components()
             for name, values in parts.items():
                 found.setdefault(name, np.empty(len(positions), np.float32))[mine] = values
         return found
@@ -132,7 +131,7 @@ def _expand(query: Query, records: np.ndarray, ranked: Ranked, which: int) -> No
     hits = records["embeddings"][best, which] / UNIT
     examples = []
     for views in query.examples:
-        own = np.array([view.records["embeddings"][0, which] for view in views]) / UNIT
+        own = np.array([view.record["embeddings"][which] for view in views]) / UNIT
         examples.append(own[np.argmax(own @ hits[0])])
     distances = ranked.distances[best]
     ranked.distances[best[diffused_order(np.array(examples), hits, distances)]] = distances

@@ -13,18 +13,17 @@ from wold_index.features.mrsar import WIDTH
 from wold_index.features.rings import ORDERS
 from wold_index.ranking import mrsar
 
-STEP = 90 // ORIENTATIONS
+GABOR_STEP = 180 // ORIENTATIONS
+STEP = 15
 TURNS = np.arange(0, 180, STEP)
 
 
 def turned_gamma(gamma: np.ndarray) -> np.ndarray:
-    """One f_γ at each of TURNS. 30° shifts the orientations; between, their energy is shared."""
-    sizes = gamma[:FILTERS].reshape(SCALES, ORIENTATIONS)
-    between = np.hypot(sizes, np.roll(sizes, -1, axis=1)) * np.float32(0.5**0.5)
-    finer = np.stack([sizes, between], axis=2).reshape(SCALES, len(TURNS))
-    picks = (np.arange(len(TURNS))[:, None] + np.arange(0, len(TURNS), 2)) % len(TURNS)
-    turned = np.tile(gamma, (len(TURNS), 1))
-    turned[:, :FILTERS] = finer[:, picks].transpose(1, 0, 2).reshape(len(TURNS), FILTERS)
+    """One f_γ at each multiple of GABOR_STEP. Interpolating between them ranks worse."""
+    shifts = np.add.outer(np.arange(ORIENTATIONS), np.arange(ORIENTATIONS)) % ORIENTATIONS
+    turned = np.tile(gamma, (ORIENTATIONS, 1))
+    sizes = gamma[:FILTERS].reshape(SCALES, ORIENTATIONS)[:, shifts]
+    turned[:, :FILTERS] = sizes.transpose(1, 0, 2).reshape(ORIENTATIONS, FILTERS)
     return turned
 
 
@@ -53,7 +52,7 @@ def _phases() -> np.ndarray:
 
 @cache
 def _coefficient_maps() -> np.ndarray:
-    """The differences θ_across − θ_down and θ_falling − θ_rising turn as a vector, twice as fast."""
+    """The pair (θ_across − θ_down, θ_falling − θ_rising) turns as a vector, twice as fast."""
     parts = np.array([[1, 1, 0, 0], [0, 0, 1, 1], [1, -1, 0, 0], [0, 0, 1, -1]])
     maps = np.tile(np.eye(WIDTH), (len(TURNS), 1, 1))
     for matrix, angle in zip(maps, np.radians(2 * TURNS), strict=True):
