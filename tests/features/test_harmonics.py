@@ -28,6 +28,12 @@ def power(tile):
     return np.abs(np.fft.fft2((tile - tile.mean(dtype=np.float64)) * taper)) ** 2
 
 
+def levelled(spectrum):
+    cycles = np.hypot(np.minimum(X, 128 - X), np.minimum(Y, 128 - Y))
+    ceiling = spectrum[(cycles >= 2.5) & (cycles < 3.5)].max()
+    return np.where(cycles < 2.5, np.minimum(spectrum, ceiling), spectrum)
+
+
 def waves(*listed, noise=2.0):
     """Each wave is (fx, fy, amplitude), with frequencies in cycles across 128 pixels."""
     field = sum(a * np.cos(2 * np.pi * (fx * X + fy * Y) / 128 + fx) for fx, fy, a in listed)
@@ -47,7 +53,8 @@ def turn_between(a, b):
 def test_energy_ratio_is_the_share_of_the_region_round_the_origin(tiles, as_published):
     expected = []
     for tile in tiles:
-        lags = np.fft.fftshift(np.fft.ifft2(power(tile)).real)
+        spectrum = power(tile) if as_published else levelled(power(tile))
+        lags = np.fft.fftshift(np.fft.ifft2(spectrum).real)
         energy, origin = lags**2, 0 if as_published else lags[64, 64] ** 2
         energy[64, 64] = 0
         high = (energy >= 0.1 * energy.max()) & (as_published | (lags > 0))
@@ -62,7 +69,7 @@ def test_energy_ratio_is_the_share_of_the_region_round_the_origin(tiles, as_publ
 def test_a_large_region_weighs_its_windows_ratios_by_their_variance(tiles):
     windows = np.array([tiles[0], tiles[1], np.full((128, 128), 9)], np.float32)
     ratios = harmonics.measure(windows)["energy_ratio"]
-    expected = np.average(ratios, weights=[power(window).sum() for window in windows])
+    expected = np.average(ratios, weights=[levelled(power(window)).sum() for window in windows])
     assert measure(np.hstack(windows))["energy_ratio"] == pytest.approx(expected, rel=1e-4)
 
 
@@ -141,6 +148,14 @@ def test_each_kind_of_texture_scores_highest_on_its_own_dimension(size):
         fields = measure(textures[name])
         assert max(SCORES, key=fields.get) == score
         assert fields[score] > 0.7
+
+
+@pytest.mark.parametrize("slope", [0.4, 1.6])
+def test_uneven_light_changes_no_score_much(tiles, slope):
+    dim = 0.3 * tiles[:12]
+    even, uneven = harmonics.measure(dim), harmonics.measure((dim + slope * X).astype(np.float32))
+    for score in SCORES:
+        np.testing.assert_allclose(uneven[score], even[score], atol=0.2, err_msg=score)
 
 
 @pytest.mark.parametrize("period", [2, 3, 4, 8, 16])

@@ -5,34 +5,66 @@ energy stays above a tenth of its largest value elsewhere; the ratio is that reg
 the energy. It is small for a periodic texture, whose autocovariance keeps coming back.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from wold_index.compiled import kernel
 from wold_index.features.fourier import COLUMNS
 from wold_index.features.lanes import LANES, choose, larger, largest, load, spread, store, total
-from wold_index.features.spectra import FLAT
+from wold_index.features.spectra import FLAT, LEAST_CYCLES, autocovariances
 from wold_index.features.windows import WINDOW
 
 THRESHOLD = 0.1
 _SIZE = WINDOW * COLUMNS
 
 
-@kernel()
-def energy_ratios(autocovariances: np.ndarray, as_published: bool) -> np.ndarray:
-    """The ratio of each half plane of autocovariances. A flat region's is 1.
+def energy_ratios(
+    spectra: np.ndarray, shape: tuple[int, int], as_published: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ratios and the variances of windows of `shape`, from their tapered spectra.
 
-    As published, zero displacement is left out of both sums, and the region ignores signs. Then
-    white noise, which has no other small displacement, is harmonic, and stripes too fine to show
-    their zero crossings are random. So by default the origin counts, and the region ends where
-    the autocovariance turns negative.
+    A flat window's ratio is 1. As published, the ratio misjudges three kinds of texture. So by
+    default zero displacement counts, or white noise would be harmonic; the region ends where the
+    autocovariance turns negative, or fine stripes would be random; and shading is levelled off, or
+    an unevenly lit weave would be random too.
     """
-    ratios = np.ones(len(autocovariances), np.float32)
+    lags = autocovariances(spectra if as_published else _levelled(spectra, *_shading(*shape)))
+    return _ratios(lags, as_published), lags[:, 0, 0]
+
+
+@lru_cache(maxsize=64)
+def _shading(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets in a spectrum of the frequencies that are shading, and of the rim round them."""
+    cycles = np.hypot(np.fft.fftfreq(WINDOW)[:, None] * height, np.fft.rfftfreq(WINDOW) * width)
+    inside = cycles < LEAST_CYCLES
+    return np.flatnonzero(inside), np.flatnonzero(~inside & (cycles < LEAST_CYCLES + 1))
+
+
+@kernel()
+def _levelled(spectra: np.ndarray, inside: np.ndarray, rim: np.ndarray) -> np.ndarray:
+    """Spectra with no more power inside than on the rim. A hole there would ring like a period."""
+    levelled = np.empty_like(spectra)
+    for n in range(len(spectra)):
+        power, ceiling = levelled[n].reshape(-1), np.float32(0)
+        for at in range(0, _SIZE, LANES):
+            store(power, at, load(spectra, n * _SIZE + at))
+        for at in rim:
+            ceiling = max(ceiling, power[at])
+        for at in inside:
+            power[at] = min(power[at], ceiling)
+    return levelled
+
+
+@kernel()
+def _ratios(half_planes: np.ndarray, as_published: bool) -> np.ndarray:
+    ratios = np.ones(len(half_planes), np.float32)
     energy = np.empty((WINDOW, COLUMNS), np.float32)
     frontier = np.empty(3 * _SIZE, np.int32)
     zero = spread(0.0)
     origin, sign = (0.0, spread(1.0)) if as_published else (1.0, spread(-1.0))
-    for n in range(len(autocovariances)):
-        lags = autocovariances[n]
+    for n in range(len(half_planes)):
+        lags = half_planes[n]
         if lags[0, 0] < FLAT:
             continue
         to_correlation = spread(1 / lags[0, 0])

@@ -8,7 +8,7 @@ from wold_index.descriptors import PEAK
 from wold_index.features.energy_ratio import energy_ratios
 from wold_index.features.evanescent import detect_evanescent
 from wold_index.features.peaks import PEAKS, find_peaks
-from wold_index.features.spectra import FLAT, autocovariances, batches, tapered_spectra
+from wold_index.features.spectra import FLAT, batches, tapered_spectra
 from wold_index.features.windows import WINDOW, window_batches, window_shape
 
 VERSION = 1
@@ -52,8 +52,8 @@ def measure(regions: np.ndarray, *, as_published: bool = False) -> dict[str, np.
 def _survey(windows: np.ndarray, readings: tuple[bool, ...]) -> tuple[np.ndarray, np.ndarray, Any]:
     """The windows' tapered spectra, their variances, and their energy ratios by each reading."""
     spectra = tapered_spectra(windows)
-    lags = autocovariances(spectra)
-    return spectra, lags[:, 0, 0], [energy_ratios(lags, reading) for reading in readings]
+    measured = [energy_ratios(spectra, windows.shape[1:], reading) for reading in readings]
+    return spectra, measured[0][1], [ratios for ratios, _ in measured]
 
 
 def _survey_pooled(

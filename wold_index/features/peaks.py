@@ -19,7 +19,7 @@ from wold_index.features.lanes import (
     store,
 )
 from wold_index.features.lattice import UNRELATED, classify
-from wold_index.features.spectra import FLAT, taper, value_at
+from wold_index.features.spectra import FLAT, LEAST_CYCLES, taper, value_at
 from wold_index.features.windows import WINDOW
 
 PEAKS = 10
@@ -32,8 +32,6 @@ PROMINENT = 4.0
 UNMISTAKABLE = 5.0
 # The ring's radius in frequency samples, just clear of the taper's main lobe.
 _RING = 4.0
-# Fewer cycles than this across a window are shading, not a pattern.
-_LEAST_CYCLES = 2.5
 # Maxima examined for harmonic relations: a few more than are kept.
 _EXAMINED = 16
 
@@ -82,7 +80,7 @@ def _find_peaks(
         half, count = magnitudes[n], np.intp(0)
         for place in places[: _local_maxima(half, scratch, places)]:
             fy, fx = place // _STRIDE - WINDOW // 2, place % _STRIDE
-            if (fy * cycles[0]) ** 2 + (fx * cycles[1]) ** 2 < _LEAST_CYCLES**2:
+            if (fy * cycles[0]) ** 2 + (fx * cycles[1]) ** 2 < LEAST_CYCLES**2:
                 continue
             height, around = value_at(half, fy, fx), 0.0
             for step in range(len(ring)):

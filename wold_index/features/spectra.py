@@ -16,6 +16,8 @@ from wold_index.features.windows import WINDOW, window_batches, window_corners, 
 
 # Liu and Picard's Gaussian taper has this deviation, as a share of the window's half-width.
 TAPER = 0.375
+# Fewer cycles than this across a window are shading, not a pattern.
+LEAST_CYCLES = 2.5
 # A variance below this is none: float32 could not hold its spectrum.
 FLAT = 1e-24
 # Spectra made at a time: enough to hide Python's overhead, few enough to stay in the cache.
