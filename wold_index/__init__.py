@@ -5,13 +5,17 @@ from typing import Any
 
 _HOMES = {
     "Descriptors": "descriptors",
+    "Hit": "index.hits",
+    "Hits": "index.hits",
     "Index": "index.facade",
     "RayleighEqualizer": "models.equalizer",
     "VAFile": "backends.va",
     "WoldIndexError": "errors",
-    "describe": "index.describing",
-    "gabor_gamma": "index.describing",
+    "decompose": "index.measuring",
+    "describe": "index.measuring",
+    "gabor_gamma": "index.measuring",
     "gamma_from_mean_std": "features.gabor",
+    "segment": "index.measuring",
 }
 __all__ = list(_HOMES)
 

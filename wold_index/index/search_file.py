@@ -11,6 +11,7 @@ import pyarrow as pa
 from wold_index.backends.protocol import Backend
 from wold_index.backends.registry import find_backend
 from wold_index.backends.scan import Scan
+from wold_index.images.geo import Georeference
 from wold_index.index.settings import Settings
 from wold_index.models.fitted import Models
 from wold_index.parallel import map_threads
@@ -66,6 +67,24 @@ class SearchFile:
 
     def runs_of(self, rows: Any) -> Any:
         return self.run_starts.searchsorted(rows, "right") - 1
+
+    def metadata(self, row: int) -> dict[str, Any]:
+        """The values that one item has."""
+        values = {name: column[row].as_py() for name, column in self._metadata_columns.items()}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def georeference(self, run: int) -> Georeference | None:
+        if not self._has_places or (crs := self.sources["$crs"][run].as_py()) is None:
+            return None
+        return Georeference(crs, self.sources["$transform"][run].as_py())
+
+    @cached_property
+    def _metadata_columns(self) -> dict[str, pa.Array]:
+        return {n: self.items[n].chunk(0) for n in self.items.column_names if n[0] != "$"}
+
+    @cached_property
+    def _has_places(self) -> bool:
+        return "$crs" in self.sources.column_names
 
 
 def derive(

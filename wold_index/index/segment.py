@@ -44,7 +44,9 @@ class SegmentFiles:
         if content is None or self._entry.layout != search_file.layout(self._settings):
             return False
         try:
-            (stored.check if stored.size < search_file.CHECKED_BYTES else stored.check_size)(content)
+            (stored.check if stored.size < search_file.CHECKED_BYTES else stored.check_size)(
+                content
+            )
             _ = self._mapped
         except (DamagedIndexError, ValueError, TypeError, KeyError, SyntaxError, OSError):
             return False

@@ -31,7 +31,7 @@ class Snapshot:
         self.folder, self.content = folder, content
         self.manifest = manifest = Manifest.from_bytes(content, folder.manifest)
         self.settings = Settings.from_json(manifest.settings)
-        self.selections: dict[str, Any] = {}  # what recent filters let through
+        self.selections: dict[Any, Any] = {}  # what recent filters let through
         self._models: Callable[[], Models]
         if earlier is not None and earlier.manifest.models == manifest.models:
             self._models = earlier._models

@@ -45,8 +45,14 @@ class Change:
     dead: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     rewrite: bool = False
 
+    def changes(self, snapshot: Snapshot) -> bool:
+        """Whether there is anything to write, a lost search file included."""
+        lost = not all(segment.files.search_is_usable for segment in snapshot.segments)
+        different = self.manifest != snapshot.manifest
+        return bool(self.rows or len(self.dead) or self.rewrite or different or lost)
 
-def commit(snapshot: Snapshot, change: Change, threads: int | None = None) -> Snapshot:
+
+def commit(snapshot: Snapshot, change: Change, threads: int | None) -> None:
     """Apply `change` to the latest snapshot, under the folder's lock."""
     folder = snapshot.folder
     writer = _Writer(snapshot, change, threads)
@@ -57,9 +63,8 @@ def commit(snapshot: Snapshot, change: Change, threads: int | None = None) -> Sn
             files.remove(path)
         raise
     # After a failure here either manifest may be the lasting one, so the files of both stay.
-    committed = Snapshot(folder, folder.commit(manifest), snapshot)
+    folder.commit(manifest)
     folder.clean(manifest)
-    return committed
 
 
 class _Writer:

@@ -76,15 +76,13 @@ class Folder:
                     self._abandon(made)
                 raise
 
-    def commit(self, manifest: Manifest) -> bytes:
-        """Make `manifest`, whose files are durable, the state of the index. Returns its bytes."""
-        content = manifest.to_bytes()
+    def commit(self, manifest: Manifest) -> None:
+        """Make `manifest`, whose files are durable, the state of the index."""
         draft = self.new_file(manifest.generation, "manifest")
-        files.write_file(draft, content)
+        files.write_file(draft, manifest.to_bytes())
         files.sync_folder(self.path)
         files.replace(draft, self.manifest)
         files.sync_folder(self.path)
-        return content
 
     def clean(self, manifest: Manifest) -> None:
         """Remove what earlier states and unfinished writes left behind."""

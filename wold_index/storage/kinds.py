@@ -94,7 +94,9 @@ def column_of(name: str, values: Sequence[Any]) -> pa.Array:
     try:
         return pa.array(values, TYPES[kind], from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
-        raise InvalidInputError(f"the metadata column {name!r} cannot be stored: {error}") from error
+        raise InvalidInputError(
+            f"the metadata column {name!r} cannot be stored: {error}"
+        ) from error
 
 
 def widened(columns: Mapping[str, str], schema: pa.Schema) -> dict[str, str]:

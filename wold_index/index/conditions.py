@@ -1,0 +1,116 @@
+"""One condition of a `where`: checked against its column's kind, then tested on the column."""
+
+import datetime
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wold_index.checks import one_of
+from wold_index.errors import InvalidInputError
+from wold_index.storage.kinds import EMPTY, LIST, TYPES, kind_of_value
+
+_ORDERINGS = {"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"}
+OPERATORS = ("eq", "ne", *_ORDERINGS, "in")
+_NUMBERS = ("integer", "number")
+_INT64 = 2**63
+
+
+class Condition(NamedTuple):
+    """`values` has one member, unless the operator is `in`. None stands for no value."""
+
+    column: str
+    operator: str
+    values: tuple[Any, ...]
+
+    def test(self, column: pa.Array) -> np.ndarray:
+        """One bool a row. A list passes if a member does, and `ne` is the opposite of `eq`."""
+        import pyarrow.compute as pc
+
+        values = [value for value in self.values if value is not None]
+        if not values or pa.types.is_null(getattr(column.type, "value_type", column.type)):
+            passed = np.zeros(len(column), bool)
+        elif pa.types.is_list(column.type):
+            passed = np.zeros(len(column), bool)
+            owners = pc.list_parent_indices(column).to_numpy()
+            passed[owners[self._compare(column.flatten(), values)]] = True
+        else:
+            passed = self._compare(column, values)
+        if len(values) < len(self.values):
+            passed |= column.is_null().to_numpy(zero_copy_only=False)
+        return ~passed if self.operator == "ne" else passed
+
+    def _compare(self, column: pa.Array, values: list[Any]) -> np.ndarray:
+        import pyarrow.compute as pc
+
+        operator = self.operator
+        if pa.types.is_integer(column.type):
+            column = column.cast(pa.int64())
+            if operator in _ORDERINGS:  # against a whole number, which loses no digits
+                if not -_INT64 <= values[0] < _INT64:
+                    everything = (values[0] > 0) == (operator in ("lt", "le"))
+                    return column.is_valid().to_numpy(zero_copy_only=False) & everything
+                values = [(math.ceil if operator in ("lt", "ge") else math.floor)(values[0])]
+            values = [int(v) for v in values if -_INT64 <= v < _INT64 and v == int(v)]
+        elif pa.types.is_floating(column.type):
+            column = pc.add(column.cast(pa.float64()), 0.0)  # which makes -0.0 equal to 0.0
+            values = [float(min(max(value, -1.7e308), 1.7e308)) + 0.0 for value in values]
+        wanted = pa.array(values, column.type)
+        if operator in _ORDERINGS:
+            passed = pc.call_function(_ORDERINGS[operator], [column, wanted[0]])
+        else:
+            passed = pc.equal(column, wanted[0]) if len(values) == 1 else pc.is_in(column, wanted)
+        return passed.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def parse_where(where: Any, kinds: Mapping[str, str]) -> list[Condition]:
+    """The conditions of `where`, all of which must hold, on columns of these `kinds`."""
+    if not isinstance(where, Mapping):
+        raise InvalidInputError(f"where must map column names to conditions, not {where!r:.60}")
+    conditions = []
+    for column, tests in where.items():
+        if column not in kinds:
+            raise InvalidInputError(
+                f"where names the unknown column {column!r:.80}: the index has {', '.join(kinds)}"
+            )
+        if isinstance(tests, Mapping) and not tests:
+            raise InvalidInputError(f"where gives no condition for {column!r}")
+        for operator, value in (tests if isinstance(tests, Mapping) else {"eq": tests}).items():
+            one_of(f"the operator for {column!r}", operator, OPERATORS)
+            value = value.to_pylist() if hasattr(value, "to_pylist") else value
+            many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+            if many != (operator == "in"):
+                raise InvalidInputError(
+                    f"where for {column!r}: the operator 'in' takes a list, and the others one value"
+                )
+            values = tuple(_typed(column, kinds[column], v) for v in (value if many else [value]))
+            if operator in _ORDERINGS and value is None:
+                raise InvalidInputError(f"where for {column!r}: nothing is {operator} None")
+            conditions.append(Condition(column, operator, values))
+    return conditions
+
+
+def _typed(column: str, kind: str, value: Any) -> Any:
+    """`value` as a plain Python value of the column's kind. Dates may come as ISO 8601 text."""
+    if value is None:
+        return None
+    kind, given = kind.removeprefix(LIST), value
+    value = value.item() if isinstance(value, np.generic) else value
+    try:
+        if isinstance(value, str):
+            value.encode()
+            if pa.types.is_temporal(TYPES[kind]):
+                value = (datetime.date if kind == "date" else datetime.datetime).fromisoformat(
+                    value
+                )
+        found = kind_of_value(column, value)
+    except ValueError:
+        found = EMPTY
+    fits = found == kind or (found in _NUMBERS and kind in _NUMBERS) or kind == EMPTY
+    if found == EMPTY or not fits:
+        raise InvalidInputError(
+            f"where compares {column!r}, a column of {kind} values, with {given!r:.60}"
+        )
+    return value

@@ -1,0 +1,103 @@
+"""Where the pictures are. Rows hold a folder's number, so a folder can move without a rewrite."""
+
+import hashlib
+import os
+import struct
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wold_index.errors import SourceNotFoundError
+from wold_index.index.snapshot import Snapshot
+
+_STAMP = struct.Struct("<qqq")
+
+
+def stamp_of(path: str) -> bytes:
+    """Size and times: while they stand, the file is taken to be unchanged."""
+    status = os.stat(path)  # noqa: PTH116
+    return _STAMP.pack(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def size_in(stamp: bytes) -> int:
+    return _STAMP.unpack(stamp)[0]
+
+
+def digest_of(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()[:16]
+
+
+def holds(path: str, source: Mapping[str, Any], stamp: bytes | None = None) -> bool:
+    """Whether the file at `path` has the content that `source` was described from."""
+    try:
+        stamp = stamp or stamp_of(path)
+        if stamp == source["$stamp"]:
+            return True
+        return size_in(stamp) == size_in(source["$stamp"]) and digest_of(path) == source["$digest"]
+    except OSError:
+        return False
+
+
+def file_of(source: Mapping[str, Any]) -> str:
+    """A source's path inside its folder."""
+    return source["$source"] if source.get("$file") is None else os.fsdecode(source["$file"])
+
+
+class Folders:
+    """A snapshot's folders, each known by its absolute path and by its path from the index."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._index = snapshot.folder.path
+        self.entries = [dict(entry) for entry in snapshot.manifest.folders]
+        self._numbers: dict[str, int] | None = None
+
+    def places(self, number: int) -> list[str]:
+        """Where the folder may be: it moved with the index, or it stayed."""
+        entry = self.entries[number]
+        moved = os.path.normpath(self._index / entry["relative"])
+        return list(dict.fromkeys([moved, entry["absolute"]]))
+
+    def find(self, source: Mapping[str, Any]) -> str:
+        """The path of the very file that `source` was described from."""
+        name = source["$source"]
+        if source.get("$folder") is None:
+            raise SourceNotFoundError(f"{name!r} was not added from a file, so it has no pixels")
+        paths = [str(Path(place, file_of(source))) for place in self.places(source["$folder"])]
+        for path in paths:
+            if holds(path, source):
+                return path
+        raise SourceNotFoundError(
+            f"{name!r} has moved or changed since it was indexed: add its folder again"
+        )
+
+    def above(self, directory: str) -> list[tuple[int, str]]:
+        """The known folders that hold `directory`, nearest first, with its path inside each."""
+        if self._numbers is None:
+            numbered = range(len(self.entries))
+            self._numbers = {self.places(number)[0]: number for number in numbered}
+            self._numbers |= {self.entries[number]["absolute"]: number for number in numbered}
+        path = Path(directory)
+        return [
+            (self._numbers[str(folder)], "".join(f"{p}/" for p in path.relative_to(folder).parts))
+            for folder in (path, *path.parents)
+            if str(folder) in self._numbers
+        ]
+
+    def register(self, directory: str, *, given: bool) -> int:
+        """The number of a folder. `given` says that the user named it, not only files in it."""
+        known = [number for number, inside in self.above(directory) if not inside]
+        if not known:
+            self.entries.append({"given": False})
+        number = known[0] if known else len(self.entries) - 1
+        self.entries[number]["given"] |= given
+        self.move(number, directory)
+        return number
+
+    def move(self, number: int, directory: str) -> None:
+        relative = directory
+        with suppress(ValueError):  # on another drive
+            relative = Path(os.path.relpath(directory, self._index)).as_posix()
+        self.entries[number] |= {"absolute": directory, "relative": relative}
+        self._numbers = None

@@ -1,0 +1,194 @@
+"""Add images or vectors: an upsert by source, in one commit."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict
+
+import numpy as np
+import pyarrow as pa
+
+from wold_index.checks import flag
+from wold_index.descriptors import Descriptors
+from wold_index.errors import InvalidInputError
+from wold_index.index.describing import Progress, Rows, dask_executor
+from wold_index.index.inputs import checked_ids, each_image
+from wold_index.index.listing import listed
+from wold_index.index.plan import Plan
+from wold_index.index.segment import BATCH_ROWS
+from wold_index.index.snapshot import Snapshot
+from wold_index.index.vectors import read_vectors
+from wold_index.index.writer import Change
+from wold_index.parallel import thread_count
+from wold_index.storage.columns import BOX, item_table
+from wold_index.storage.kinds import conformed
+from wold_index.storage.metadata import Matched, read_metadata
+
+_log = logging.getLogger("wold_index")
+
+
+class AddOptions(TypedDict, total=False):
+    """The keyword arguments of `add` and `build`. docs/store.md describes them."""
+
+    ids: Any
+    metadata: Any
+    metadata_key: str | None
+    prune: bool
+    threads: int | None
+    executor: Executor | None
+    scheduler: str | None
+    progress: Progress | None
+
+
+@dataclass
+class Report:
+    """
+    added, replaced: items under new ids, and under ids that the index held.
+    skipped: tiles left out because they are mostly nodata.
+    failed: why each file that could not be read could not. Its earlier items stay.
+    unchanged, pruned: files that needed no work, and that had vanished.
+    ignored: files that are not images.
+    unmatched: the keys of metadata rows that name no source.
+    """
+
+    added: int = 0
+    replaced: int = 0
+    skipped: int = 0
+    failed: dict[str, str] = field(default_factory=dict)
+    unchanged: int = 0
+    pruned: int = 0
+    ignored: list[str] = field(default_factory=list)
+    unmatched: list[Any] = field(default_factory=list)
+
+
+def add_images(
+    snapshot: Snapshot,
+    images: Any,
+    *,
+    ids: Any = None,
+    metadata: Any = None,
+    metadata_key: str | None = None,
+    prune: bool = False,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> tuple[Change, Report]:
+    threads, prune = thread_count(threads), flag("prune", prune)
+    if executor is not None and (scheduler is not None or not hasattr(executor, "submit")):
+        raise InvalidInputError("executor must be a concurrent.futures executor, with no scheduler")
+    columns = snapshot.manifest.columns
+    given = None if metadata is None else read_metadata(metadata, columns, metadata_key)
+    plan, rows, matched = Plan(snapshot, ids), Rows(snapshot, progress), None
+    offered = each_image(images)
+    inputs: Any
+    if isinstance(offered, Sized):  # then every mistake shows before the long work starts
+        inputs = plan.inputs(list(offered))
+        plan.check_count()
+        matched = given and given.match(plan.names, plan.paths, columns)
+    else:
+        inputs = plan.stream(iter(offered))
+    with ExitStack() as stack:
+        if scheduler is not None:
+            executor, threads = stack.enter_context(dask_executor(scheduler))
+        rows.describe(inputs, executor, threads)
+    matched = matched or (given and given.match(plan.names, plan.paths, columns))
+    vanished = plan.vanished() if prune else []
+
+    change, report = _upsert(snapshot, rows.tables, rows.counts, matched, plan.unchanged)
+    change.dead = np.concatenate([change.dead, snapshot.find_sources(vanished)[0]])
+    change.manifest = replace(
+        change.manifest,
+        folders=plan.folders.entries,
+        next_id=plan.next_id,
+        ground_resolution=rows.ground_resolution,
+    )
+    report.skipped, report.ignored, report.failed = rows.skipped, rows.ignored, plan.failed
+    report.failed |= rows.failed
+    report.unchanged, report.pruned = len(plan.unchanged), len(vanished)
+    for name, problem in report.failed.items():
+        _log.warning("%s was not indexed: %s", name, problem)
+    return change, report
+
+
+def add_vectors(
+    snapshot: Snapshot,
+    vectors: Any,
+    *,
+    ids: Any = None,
+    metadata: Any = None,
+    metadata_key: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> tuple[Change, Report]:
+    gamma, own_ids, own_metadata = read_vectors(vectors)
+    ids = own_ids if ids is None else ids
+    plan = Plan(snapshot, None)
+    names = plan.fresh_ids(len(gamma)) if ids is None else checked_ids(ids, distinct=True)
+    if len(names) != len(gamma):
+        raise InvalidInputError(f"there are {len(names)} ids for {len(gamma)} vectors")
+    columns, matched = snapshot.manifest.columns, None
+    if metadata is not None:
+        matched = read_metadata(metadata, columns, metadata_key).match(names, {}, columns)
+    elif own_metadata is not None:
+        matched = own_metadata.match(names, {}, columns)
+
+    def tables() -> Iterator[pa.Table]:
+        for start in range(0, len(gamma), 8 * BATCH_ROWS):
+            part = slice(start, start + 8 * BATCH_ROWS)
+            some = pa.array(names[part], pa.large_string())
+            no_box = dict.fromkeys(BOX, np.zeros(len(some), np.int32))
+            fixed = {"$id": some, "$source": some, **no_box}
+            yield item_table(fixed, Descriptors({"gamma": gamma[part]}))
+
+    change, report = _upsert(snapshot, tables, dict.fromkeys(names, 1), matched, [])
+    change.manifest = replace(change.manifest, next_id=plan.next_id)
+    return change, report
+
+
+def _upsert(
+    snapshot: Snapshot,
+    described: Callable[[], Iterable[pa.Table]],
+    counts: dict[str, int],
+    matched: Matched | None,
+    unchanged: list[str],
+) -> tuple[Change, Report]:
+    """Put the `described` rows in place of all that their sources had."""
+    columns = snapshot.manifest.columns if matched is None else matched.columns
+    old = snapshot.find_sources(list(counts))[0] if len(snapshot) else np.empty(0, np.int64)
+    count, replaced = sum(counts.values()), 0
+    inherited = None
+    if len(old):
+        before = listed(snapshot, old)
+        # A tile keeps its own metadata, and a tile in a new place takes its source's.
+        by_name = {name: row for row, name in enumerate(before["$source"].to_pylist())}
+        by_id = {name: row for row, name in enumerate(before["$id"].to_pylist())}
+        replaced = sum(name in by_id for t in described() for name in t["$id"].to_pylist())
+        if snapshot.manifest.columns:
+            kept = conformed(before, columns).select(list(columns))
+            inherited = Matched(kept, by_name | by_id, {}, columns, [])
+    amended = _with_other_metadata(snapshot, unchanged, matched)
+
+    def tables() -> Iterator[pa.Table]:
+        for table in described():
+            table = table if inherited is None else inherited.onto(table, by_id=True, merge=False)
+            yield table if matched is None else matched.onto(table, by_id=False, merge=False)
+        if matched is not None and len(amended):
+            yield from (matched.onto(t, by_id=False, merge=False) for t in snapshot.tables(amended))
+
+    manifest = replace(snapshot.manifest, columns=columns)
+    change = Change(manifest, tables, count + len(amended), count, np.concatenate([old, amended]))
+    unmatched = [] if matched is None else matched.unmatched
+    return change, Report(count - replaced, replaced, unmatched=unmatched)
+
+
+def _with_other_metadata(snapshot: Snapshot, names: list[str], new: Matched | None) -> np.ndarray:
+    """The rows of those sources, if the new metadata would change any of them."""
+    rows = snapshot.find_sources([] if new is None else [n for n in names if n in new.rows])[0]
+    if new is None or not len(rows):
+        return rows
+    before = conformed(listed(snapshot, rows), new.columns)
+    after, wanted = new.onto(before, by_id=False, merge=False), list(new.columns)
+    return rows[:0] if after.select(wanted).equals(before.select(wanted)) else rows

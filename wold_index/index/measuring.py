@@ -1,0 +1,100 @@
+"""Descriptors and regions of images, without an index."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wold_index.descriptors import Descriptors
+from wold_index.errors import InvalidInputError
+from wold_index.features import gabor
+from wold_index.features.describe import describe_regions
+from wold_index.features.recipe import Recipe
+from wold_index.images.options import ReadOptions
+from wold_index.images.picture import Picture
+from wold_index.images.reading import grey_stack, read_picture
+from wold_index.images.tiles import BATCH_PIXELS
+from wold_index.index.inputs import each_image
+from wold_index.parallel import map_threads
+
+if TYPE_CHECKING:
+    from wold_index.features.decomposition import Decomposition
+    from wold_index.regions.segmentation import Segmentation
+
+_IMAGES_A_JOB = 16
+
+
+def gabor_gamma(
+    tiles: Any, *, value_range: tuple[float, float] | None = None, threads: int | None = None
+) -> np.ndarray:
+    """f_γ of an (n, h, w) array of tiles, as (n, 32) float32: 30 γ, the mean and the deviation."""
+    if not isinstance(tiles, np.ndarray) or tiles.ndim != 3 or not len(tiles):
+        grey = grey_stack(tiles, value_range)
+        return gabor.measure(grey)["gamma"] if len(grey) else np.empty((0, 32), np.float32)
+    parts = map_threads(
+        lambda part: gabor.measure(grey_stack(part, value_range))["gamma"], _parts(tiles), threads
+    )
+    return np.concatenate(list(parts))
+
+
+def describe(
+    images: Any, *, preset: str = "default", threads: int | None = None, **reading: Any
+) -> Descriptors:
+    """Every feature of each whole image. `reading` takes band, max_side and value_range."""
+    recipe, options = Recipe.for_preset(preset), ReadOptions(**reading)
+    images = each_image(images)
+    if isinstance(images, np.ndarray) and images.ndim == 3 and options.max_side is None:
+        parts = map_threads(
+            lambda part: describe_regions(grey_stack(part, options.value_range), recipe),
+            _parts(images),
+            threads,
+        )
+    else:
+        parts = map_threads(lambda job: _describe_all(job, recipe, options), _jobs(images), threads)
+    if not (described := list(parts)):
+        raise InvalidInputError("there are no images to describe")
+    return Descriptors.concatenate(described)
+
+
+def segment(image: Any, **reading: Any) -> "Segmentation":
+    """An image's textured regions: `.labels`, (h, w) with 0 where it is smooth, and `.regions`."""
+    from wold_index.regions.segmentation import segment_grey
+
+    picture = read_picture(image, ReadOptions(**reading))
+    return segment_grey(picture.grey, picture.valid)
+
+
+def decompose(image: Any, *, threads: int | None = None, **reading: Any) -> "Decomposition":
+    """The harmonic, evanescent and indeterministic parts that add up to an image's grey levels."""
+    from wold_index.features import decomposition
+
+    return decomposition.decompose(
+        read_picture(image, ReadOptions(**reading)).grey, threads=threads
+    )
+
+
+def _parts(stack: np.ndarray) -> Iterator[np.ndarray]:
+    step = max(1, BATCH_PIXELS // max(1, stack.shape[1] * stack.shape[2]))
+    return (stack[start : start + step] for start in range(0, len(stack), step))
+
+
+def _jobs(images: Iterable[Any]) -> Iterator[list[Any]]:
+    remaining = iter(images)
+    while job := list(islice(remaining, _IMAGES_A_JOB)):
+        yield job
+
+
+def _describe_all(images: list[Any], recipe: Recipe, options: ReadOptions) -> Descriptors:
+    def batch_key(picture: Picture) -> Any:
+        """Small pictures of one kind are described together, and large ones one by one."""
+        small = picture.grey.size * _IMAGES_A_JOB <= BATCH_PIXELS
+        return (picture.grey.shape, picture.rgb is None) if small else object()
+
+    parts = []
+    for _, alike in groupby((read_picture(image, options) for image in images), batch_key):
+        pictures = list(alike)
+        colours = [picture.rgb for picture in pictures if picture.rgb is not None]
+        grey = np.stack([picture.grey for picture in pictures])
+        parts.append(describe_regions(grey, recipe, np.stack(colours) if colours else None))
+    return Descriptors.concatenate(parts)

@@ -1,0 +1,226 @@
+"""Decide what an `add` must do: name each source, and tell the new and changed from the rest."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wold_index.errors import InvalidInputError
+from wold_index.images.files import has_image_suffix
+from wold_index.index.folders import Folders, file_of, holds, stamp_of
+from wold_index.index.inputs import Input, checked_ids, is_path, name_of, walk
+from wold_index.index.snapshot import Snapshot
+
+
+class Plan:
+    """
+    names: every image offered, in order. Files without an image's suffix are only tried.
+    paths: the path of each source that is a file.
+    unchanged: the files that the index already holds as they are.
+    """
+
+    def __init__(self, snapshot: Snapshot, ids: Any) -> None:
+        self._snapshot = snapshot
+        self._ids = None if ids is None else checked_ids(ids, distinct=True)
+        self.folders, self.next_id = Folders(snapshot), snapshot.manifest.next_id
+        self.names: list[str] = []
+        self.paths: dict[str, str] = {}
+        self.unchanged: list[str] = []
+        self.failed: dict[str, str] = {}
+        self._given_folders: list[str] = []
+
+    def inputs(self, images: list[Any]) -> list[Input]:
+        """Those of `images` that must be described."""
+        loose = {_located(image) for image in images if is_path(image) and not Path(image).is_dir()}
+        parent = os.path.commonpath([str(Path(path).parent) for path in loose]) if loose else ""
+        above = cache(self.folders.above)
+        found: list[Input] = []
+        for image in images:
+            if not is_path(image):
+                found.append(Input("", image))
+            elif (path := _located(image)) in loose:
+                found.append(self._loose_file(path, parent, above(str(Path(path).parent))))
+            else:
+                found += self._files_in(os.path.realpath(path))
+        if self._ids is None:
+            self._keep_known_names([each for each in found if each.file is not None])
+        return self._not_held(self._named(found))
+
+    def stream(self, images: Iterator[Any]) -> Iterator[Input]:
+        """The same for an iterator, which is drawn from only as fast as it is described."""
+        while chunk := list(islice(images, 16)):
+            if any(map(is_path, chunk)):  # a file's name depends on the others'
+                chunk += images
+            yield from self.inputs(chunk)
+        self.check_count()
+
+    def check_count(self) -> None:
+        if self._ids is not None and len(self._ids) != len(self.names):
+            raise InvalidInputError(f"there are {len(self._ids)} ids for {len(self.names)} images")
+
+    def vanished(self) -> list[str]:
+        """The sources under the folders given whose files are gone."""
+        if not self._given_folders:
+            raise InvalidInputError("prune needs a folder: it drops what has vanished from one")
+        under = tuple(os.path.join(folder, "") for folder in self._given_folders)  # noqa: PTH118
+        present, gone = set(self.paths.values()), {}
+        for segment in self._snapshot.segments:
+            live = segment.live
+            runs = segment.view.sources
+            if live is not None:
+                runs = runs.filter(np.logical_or.reduceat(live, segment.view.run_starts[:-1]))
+            for source in (
+                source for batch in runs.to_batches(4096) for source in batch.to_pylist()
+            ):
+                if source.get("$folder") is not None and source["$source"] not in self.paths:
+                    folder = self.folders.entries[source["$folder"]]["absolute"]
+                    path = str(Path(folder, file_of(source)))
+                    if path.startswith(under) and path not in present and _is_gone(path):
+                        gone[source["$source"]] = None
+        return list(gone)
+
+    def _loose_file(self, path: str, parent: str, above: list[tuple[int, str]]) -> Input:
+        """A file is named from a folder once given, or else from the parent of its companions."""
+        for number, inside in above:
+            if self.folders.entries[number]["given"]:
+                return Input("", path, number, inside + Path(path).name)
+        number = self.folders.register(parent, given=False)
+        return Input("", path, number, Path(path).relative_to(parent).as_posix())
+
+    def _files_in(self, folder: str) -> list[Input]:
+        number = self.folders.register(folder, given=True)
+        self._given_folders.append(folder)
+        files = [
+            inside + name
+            for inside, names in walk(folder, str(self._snapshot.folder.path), self.failed)
+            for name in names
+        ]
+        if not any(map(has_image_suffix, files)) and (not files or len(self._snapshot)):
+            raise InvalidInputError(f"there are no images in {folder}")
+        return [Input("", str(Path(folder, file)), number, file) for file in files]
+
+    def _keep_known_names(self, files: list[Input]) -> None:
+        """A file that was indexed through a folder above or below keeps its name."""
+        above = cache(self.folders.above)
+        aliases = [
+            (each, number, inside + os.path.basename(each.image))  # noqa: PTH119
+            for each in files
+            for number, inside in above(os.path.dirname(each.image))  # noqa: PTH120
+            if number != each.folder
+        ]
+        known = self._stored({name_of(file) for _, _, file in aliases})
+        for each, number, file in aliases:
+            source = known.get(name_of(file))
+            if source and source.get("$folder") == number and file_of(source) == file:
+                each.folder, each.file = number, file
+
+    def _named(self, found: list[Input]) -> list[Input]:
+        if self._ids is not None:
+            walked = tuple(self._given_folders)  # what strays in a folder takes no id
+            found = [
+                each
+                for each in found
+                if each.file is None
+                or has_image_suffix(each.file)
+                or not each.image.startswith(walked)
+            ]
+            ids = self._ids[len(self.names) : len(self.names) + len(found)]
+            for each, id_ in zip(found, ids, strict=False):
+                each.name = id_
+            self.names += [each.name for each in found]
+            self.paths |= {each.name: each.image for each in found if each.file is not None}
+            if len(ids) < len(found):
+                self.check_count()
+            return found
+        named = []
+        for each in found:
+            if each.file is not None:
+                each.name = name_of(each.file)
+                if self.paths.get(each.name) == each.image:
+                    continue
+                if self.paths.setdefault(each.name, each.image) != each.image:
+                    raise _clash(each.name, self.paths[each.name], each.image)
+            named.append(each)
+        arrays = [each for each in named if each.file is None]
+        for each, name in zip(arrays, self.fresh_ids(len(arrays)), strict=True):
+            each.name = name
+        self.names += [each.name for each in named if not each.file or has_image_suffix(each.file)]
+        return named
+
+    def fresh_ids(self, count: int) -> list[str]:
+        """The next numbers that name nothing yet."""
+        fresh: list[str] = []
+        while len(fresh) < count:
+            names = list(map(str, range(self.next_id, self.next_id + count - len(fresh))))
+            self.next_id += len(names)
+            used = set(self._snapshot.find_sources(names)[1].tolist())
+            fresh += [n for i, n in enumerate(names) if i not in used and n not in self.paths]
+        return fresh
+
+    def _not_held(self, inputs: list[Input]) -> list[Input]:
+        known = self._stored(each.name for each in inputs if each.file is not None)
+        for each in inputs:
+            if each.file is not None:
+                try:
+                    each.stamp = stamp_of(each.image)
+                except OSError as error:
+                    self.failed[each.name] = f"cannot open {each.image}: {error.strerror}"
+        inputs = [each for each in inputs if each.name not in self.failed]
+        filed = [(e, known[e.name]) for e in inputs if known.get(e.name, {}).get("$stamp")]
+        same = {each.name for each, source in filed if holds(each.image, source, each.stamp)}
+        for each, source in filed:
+            if each.name in same and source["$folder"] != each.folder:
+                self._follow_move(each, source)
+        held = set()
+        for each, source in filed:
+            old = [str(Path(p, file_of(source))) for p in self.folders.places(source["$folder"])]
+            if each.name in same and (each.image in old or any(holds(p, source) for p in old)):
+                held.add(each.name)
+                self.unchanged.append(each.name)
+            elif each.name not in same and each.image not in old and self._ids is None:
+                raise _clash(each.name, old[-1], each.image)
+        return [each for each in inputs if each.name not in held]
+
+    def _follow_move(self, each: Input, source: dict[str, Any]) -> None:
+        """The same content under the same name, and its folder gone: that folder has moved."""
+        number = source["$folder"]
+        if file_of(source) == each.file and each.folder is not None:
+            if not any(Path(place).is_dir() for place in self.folders.places(number)):
+                self.folders.move(number, self.folders.entries[each.folder]["absolute"])
+
+    def _stored(self, names: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """The source columns of those names that the index holds."""
+        rows, positions = self._snapshot.find_sources(list(names))
+        firsts = rows[np.unique(positions, return_index=True)[1]]
+        return {
+            source["$source"]: source
+            for segment, _, local in self._snapshot.split(firsts)
+            for source in segment.view.sources.take(segment.view.runs_of(local)).to_pylist()
+        }
+
+
+def _located(image: Any) -> str:
+    """An absolute path, in which a link to a file keeps its own name."""
+    path = Path(os.path.abspath(os.fsdecode(image)))  # noqa: PTH100
+    if not os.fspath(image) or not os.path.lexists(path):
+        raise InvalidInputError(f"there is no file or folder at {os.fspath(image)!r}")
+    return str(Path(os.path.realpath(path.parent), path.name))
+
+
+def _is_gone(path: str) -> bool:
+    try:
+        Path(path).lstat()
+    except OSError as error:  # a file that may not be looked at is still there
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def _clash(name: str, first: str, second: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"the name {name!r} would stand for both {first} and {second}: give the folder above "
+        "both, so that their names differ, or name the files with ids, or delete the first"
+    )

@@ -1,0 +1,194 @@
+"""Decode and describe one task. This is all that runs on an executor's workers."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wold_index.descriptors import Descriptors
+from wold_index.errors import ImageError, InvalidInputError, NotAnImageError
+from wold_index.features.describe import describe_regions
+from wold_index.features.probes import measure_probes
+from wold_index.images.raster import Raster
+from wold_index.images.reading import open_image
+from wold_index.images.tiles import BATCH_PIXELS, Tiles, cut, tile_grid
+from wold_index.index.fitting import lots
+from wold_index.index.folders import digest_of
+from wold_index.index.tasks import Task, Unit
+from wold_index.storage.columns import BOX, item_table
+
+
+class Outcome(NamedTuple):
+    """What came of a unit. `problem` says why it failed, and is "" if it is no image at all."""
+
+    rows: int = 0
+    skipped: int = 0
+    resolution: float | None = None
+    problem: str | None = None
+
+
+class Described(NamedTuple):
+    """One outcome for each unit, and their rows in the same order; None if there are none."""
+
+    outcomes: list[Outcome]
+    table: pa.Table | None
+
+
+def describe_task(task: Task) -> Described:
+    """A file that cannot be read is an outcome. An image in memory that cannot is an error."""
+    measurer = _Measurer(task)
+    outcomes, good = [], []
+    columns: dict[str, list[Any]] = {}
+    for unit in task.units:
+        before = measurer.count
+        try:
+            outcome, own = _read(unit, task, measurer)
+        except (InvalidInputError, OSError) as error:
+            if unit.source.file is None:
+                raise type(error)(f"image {unit.source.name!r}: {error}") from error
+            outcome, own = Outcome(problem="" if type(error) is NotAnImageError else str(error)), {}
+        outcomes.append(outcome)
+        good += [outcome.problem is None] * (measurer.count - before)
+        for name, values in own.items():
+            columns.setdefault(name, []).extend(values)
+    if not any(good):
+        return Described(outcomes, None)
+    descriptors, probes = measurer.finish()
+    if not all(good):
+        descriptors = descriptors.take(np.array(good))
+    columns["$probe"] = [probe for probe, kept in zip(probes, good, strict=True) if kept]
+    return Described(outcomes, item_table(columns, descriptors))
+
+
+def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, dict[str, list[Any]]]:
+    """Pass a unit's regions to the measurer, and return their other columns."""
+    source, settings = unit.source, task.settings
+    boxes: list[list[int]] = []
+    skipped = 0
+    with open_image(source.image, settings.reading) as raster:
+        # Taken before the pixels, so that a file changed in between counts as changed later.
+        digest = unit.digest or (None if source.file is None else digest_of(source.image))
+        grid = tile_grid(raster, settings.tile, settings.stride) if settings.tile else (1, 1)
+        rate = task.probe_rate(unit, grid[0] * grid[1])
+        for tiles, scalars in _regions(raster, unit, task):
+            measurer.add(tiles, rate, scalars)
+            boxes += _in_original_pixels(tiles.boxes, raster).tolist()
+            skipped += tiles.skipped
+        place = raster.georeference
+    if settings.tile:
+        ids = [f"{source.name}#{x},{y}" for x, y, _, _ in boxes]
+    elif settings.regions:
+        ids = [f"{source.name}#region{number}" for number in range(1, len(boxes) + 1)]
+    else:
+        ids = [source.name] * len(boxes)
+    shared = {
+        "$source": source.name,
+        "$folder": source.folder,
+        "$file": None if source.file in (None, source.name) else os.fsencode(source.file or ""),
+        "$stamp": source.stamp,
+        "$digest": digest,
+        **dict.fromkeys(("$crs", "$transform", "$lon", "$lat")),
+    }
+    own = dict(zip(BOX, map(list, zip(*boxes, strict=True)), strict=False))
+    if place is not None and boxes:
+        original = place.resized(*raster.original_size)
+        shared |= {"$crs": original.crs, "$transform": original.transform}
+        centres = np.array(boxes) @ [[1, 0, 0, 0], [0, 1, 0, 0], [0.5, 0, 0, 0], [0, 0.5, 0, 0]]
+        own["$lon"], own["$lat"] = original.footprints(centres)[:, 0].T.tolist()
+    columns = {name: [value] * len(boxes) for name, value in shared.items()} | own | {"$id": ids}
+    return Outcome(len(boxes), skipped, None if place is None else place.resolution), columns
+
+
+def _regions(raster: Raster, unit: Unit, task: Task) -> Iterator[tuple[Tiles, dict[str, float]]]:
+    settings = task.settings
+    if settings.stride and settings.stride * raster.original_size[0] < raster.width:
+        raise ImageError("at this resolution the stride is less than one pixel of the image")
+    pieces = cut(raster, settings.tile, settings.stride, unit.rows)
+    if not settings.regions:
+        yield from ((tiles, {}) for tiles in pieces)
+        return
+    from wold_index.images.picture import check_describable
+    from wold_index.regions.patches import region_patches
+
+    check_describable("the image", raster.width, raster.height)
+    patches = region_patches(raster.read())
+    for patch in patches:
+        grey, rgb = patch.picture.grey, patch.picture.rgb
+        box = np.array([patch.box])
+        yield Tiles(box, grey[None], None if rgb is None else rgb[None]), patch.scalars
+    if not patches:
+        yield Tiles(np.empty((0, 4), np.int32), np.empty((0, 0, 0)), None, skipped=1), {}
+
+
+def _in_original_pixels(boxes: np.ndarray, raster: Raster) -> np.ndarray:
+    """Edges are rounded, not sizes, so that tiles which touch still only touch."""
+    if raster.original_size == (raster.width, raster.height):
+        return boxes
+    zoom = np.divide(raster.original_size, (raster.width, raster.height))
+    near, far = (
+        np.floor(edge * zoom + 0.5) for edge in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:])
+    )
+    return np.hstack([near, far - near]).astype(np.int32)
+
+
+@dataclass
+class _Measurer:
+    """Describes regions in order, batching neighbours of one shape even across sources."""
+
+    task: Task
+    count: int = 0
+    _waiting: list[tuple[Tiles, float, dict[str, float]]] = field(default_factory=list)
+    _pixels: int = 0
+    _parts: list[Descriptors] = field(default_factory=list)
+    _probes: list[bytes | None] = field(default_factory=list)
+    _probed: set[float] = field(default_factory=set)
+
+    def add(self, tiles: Tiles, probe_rate: float, scalars: dict[str, float]) -> None:
+        if not len(tiles.grey):
+            return
+        if self._waiting and _shape(tiles) != _shape(self._waiting[0][0]):
+            self._measure()
+        self._waiting.append((tiles, probe_rate, scalars))
+        self.count += len(tiles.grey)
+        self._pixels += tiles.grey.size
+        if 2 * self._pixels >= BATCH_PIXELS:
+            self._measure()
+
+    def finish(self) -> tuple[Descriptors, list[bytes | None]]:
+        if self._waiting:
+            self._measure()
+        return Descriptors.concatenate(self._parts), self._probes
+
+    def _measure(self) -> None:
+        batches, rates, scalars = zip(*self._waiting, strict=True)
+        self._waiting, self._pixels = [], 0
+        recipe = self.task.settings.recipe
+        grey = _joined([tiles.grey for tiles in batches])
+        rgb = None if batches[0].rgb is None else _joined([tiles.rgb for tiles in batches])
+        descriptors = describe_regions(grey, recipe, rgb)
+        for name in scalars[0]:
+            descriptors.fields[name] = np.array([each[name] for each in scalars], np.float32)
+        self._parts.append(descriptors)
+        drawn = lots(descriptors.gamma)
+        chosen = []
+        for row in np.flatnonzero(drawn < np.repeat(rates, [len(t.grey) for t in batches])):
+            if drawn[row] not in self._probed:  # a duplicate would tell nothing new
+                self._probed.add(drawn[row])
+                chosen.append(row)
+        probes: list[bytes | None] = [None] * len(grey)
+        for row, probe in zip(
+            chosen, measure_probes(grey[chosen], recipe) if chosen else (), strict=True
+        ):
+            probes[row] = probe.tobytes()
+        self._probes += probes
+
+
+def _shape(tiles: Tiles) -> tuple[Any, ...]:
+    return tiles.grey.shape[1:], tiles.rgb is None
+
+
+def _joined(arrays: list[Any]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
