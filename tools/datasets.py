@@ -78,7 +78,7 @@ def _gamma(name: str, batches: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def _draw(paths: list[Path], count: int, views: int) -> Iterator[np.ndarray]:
-    """`count` tiles, drawn with seed 0 from all tiles of the pictures in `views` flips and turns."""
+    """`count` tiles, drawn with seed 0 from all the pictures' tiles in `views` flips and turns."""
     ends = np.cumsum([views * _tile_count(path) for path in paths])
     drawn = np.zeros(ends[-1], bool)
     drawn[np.random.default_rng(0).choice(len(drawn), count, replace=False)] = True

@@ -1,11 +1,11 @@
 """FAISS's three indexes that are right under L1: Flat, IVFFlat and HNSWFlat."""
 
+import importlib
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-import faiss
 import numpy as np
 
 from wold_index.backends.copies import any_copy_allowed, expand_to_rows, find_copies
@@ -13,6 +13,8 @@ from wold_index.backends.distance import allow_list, frozen
 from wold_index.backends.protocol import Options, refuse_unknown_options
 from wold_index.checks import whole_number
 from wold_index.parallel import thread_count
+
+faiss: Any = importlib.import_module("faiss")  # its type stubs lack what is used here
 
 
 @contextmanager
@@ -123,6 +125,10 @@ class FaissIVF(_FaissBackend):
         index.train(vectors)
         return index
 
+    @staticmethod
+    def search_sweep(k: int) -> list[Options]:
+        return [{"nprobe": 2**power} for power in range(8)]
+
     def _plan(self, k: int, allowed_count: int) -> tuple[Any, Any]:
         lists = self._index.nlist
         probes = self._options.get("nprobe")
@@ -147,6 +153,10 @@ class FaissHNSW(_FaissBackend):
         index = faiss.IndexHNSWFlat(vectors.shape[1], options.get("m", 16), faiss.METRIC_L1)
         index.hnsw.efConstruction = options.get("ef_construction", 80)
         return index
+
+    @staticmethod
+    def search_sweep(k: int) -> list[Options]:
+        return [{"ef_search": k + more} for more in (0, 16, 64, 256, 1024)]
 
     def _plan(self, k: int, allowed_count: int) -> tuple[Any, Any]:
         beam = max(self._options.get("ef_search", 128 + k), k)

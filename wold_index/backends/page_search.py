@@ -8,6 +8,8 @@ A *queue* is a (2, capacity) int64 array of entries `bound << 32 | item`. Entrie
 its first row and sorted into its second.
 """
 
+from typing import Any
+
 import numpy as np
 
 from wold_index.backends import shortlist
@@ -25,6 +27,8 @@ from wold_index.backends.simd import LANES, lane_bounds, lowest_bit, prefetch
 from wold_index.compiled import kernel
 
 WORK = ("shelves", "pages", "distances")
+# numba would compile a callee once more for a literal 0.
+_NONE: Any = np.int64(0)
 _ITEM = 2**32 - 1
 # Queues are sorted to this many levels: a finer order saves nothing.
 _BUCKETS = 64
@@ -84,7 +88,7 @@ def _search(
         query, standing = queries[number], shortlist.start(radius)
         ruler = _encode_query(query, coding, unrounded, code)
         limit = _limit(radius, ruler)
-        shelf_count = np.int64(0)
+        shelf_count = _NONE
         for block in range(len(shelf_boxes)):
             shelf_count = _gather(
                 shelf_boxes, block, code, limit, bounds, shelves, shelf_count, len(page_boxes)
@@ -93,7 +97,7 @@ def _search(
 
         begin, end = 0, 1
         while begin < shelf_count:
-            page_count = np.int64(0)
+            page_count = _NONE
             for i in range(begin, min(end, shelf_count)):
                 if shelves[1, i] >> 32 <= limit:
                     work[0] += 1
@@ -104,7 +108,7 @@ def _search(
             _sort(pages, page_count, starts)
             begin, end = end, end * _ROUND_GROWTH
 
-            count = np.int64(0)
+            count = _NONE
             for i in range(page_count):
                 if pages[1, i] >> 32 <= limit:
                     work[1] += 1
@@ -251,7 +255,7 @@ def _measure(
         prefetch(rows, positions[i])
     for i in range(near):
         repeated = rows[positions[i]] < 0
-        row = np.int64(~rows[positions[i]] if repeated else rows[positions[i]])
+        row: Any = np.int64(~rows[positions[i]] if repeated else rows[positions[i]])
         while row >= 0 and shortlist.wanted(standing, keys[i], row):
             if len(allowed) == 0 or allowed[row]:
                 standing = shortlist.append(pool, standing, k, keys[i], row)

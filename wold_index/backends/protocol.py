@@ -11,7 +11,11 @@ Options = Mapping[str, Any]
 
 
 class Backend(Protocol):
-    """An immutable set of vectors, searched under L1. It opens no files: the index does that."""
+    """An immutable set of vectors, searched under L1. It opens no files: the index does that.
+
+    It may also have a static `search_sweep(k)`, listing options that `load` honours without a new
+    build. The trade-off study tries each.
+    """
 
     exact: ClassVar[bool]
     """Whether `search` finds the nearest rows, to float32's precision, ties going to the lowest."""

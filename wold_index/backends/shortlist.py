@@ -5,12 +5,14 @@ is several times quicker than a heap. A pool is a (3, capacity) int64 array: key
 quickselect's stack. A *key* is the bits of a float64 distance, which sort as distances do.
 """
 
+from typing import Any
+
 import numpy as np
 
 from wold_index.backends.distance import inlined_kernel, inner_kernel
 
 # How many rows the pool holds, then the key and the row that a newcomer must precede.
-Standing = tuple[int, int, int]
+Standing = tuple[Any, Any, Any]
 _NO_ROW = np.iinfo(np.int64).max
 
 
@@ -22,7 +24,7 @@ def empty_results(count: int, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 @inlined_kernel
-def key_of(distance: float) -> int:
+def key_of(distance: float) -> np.int64:
     return np.float64(distance).view(np.int64)
 
 
@@ -79,7 +81,7 @@ def _precedes(key: int, row: int, other_key: int, other_row: int) -> bool:
 def _order(pool: np.ndarray, count: int, first: int, stop: int) -> None:
     """Quicksort `count` entries, but only as far as it takes to settle the slots [first, stop)."""
     keys, rows, ends = pool[0], pool[1], pool[2]
-    begin, end, depth = 0, count, 0
+    begin, end, depth = np.int64(0), np.int64(count), 0
     while begin < min(stop, count):
         if end - begin < 2 or end <= first:
             if depth == 0:

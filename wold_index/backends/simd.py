@@ -7,10 +7,10 @@ and offsets count elements from an array's start.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 LANES = 64
 BYTE, WORD, INT, LONG = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
