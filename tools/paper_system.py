@@ -1,4 +1,4 @@
-"""Liu and Picard's retrieval experiment on Brodatz-1008, and what each reading of it gives."""
+"""Liu and Picard's experiments: retrieval on Brodatz-1008, evanescence and decomposition."""
 
 import tempfile
 from pathlib import Path
@@ -8,13 +8,16 @@ from scipy import ndimage
 
 import wold_index as wi
 from tools import datasets
+from tools.timing import best_seconds
 from wold_index.features.spectra import tapered_spectra
+from wold_index.features.synthesis import evanescent_field, harmonic_field, indeterministic_field
 from wold_index.models.harmonicity import Harmonicity
 from wold_index.ranking import mrsar
 from wold_index.ranking.harmonic import peak_similarities
 from wold_index.ranking.joint_order import joint_order
 
 CLASSMATES = 8
+MIXTURES = 50
 
 
 def report(name: str, retrieved: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -97,9 +100,43 @@ def other_readings(tiles: np.ndarray, labels: np.ndarray) -> None:
     print(f"\n{Harmonicity.fit(ratios)}")
 
 
+def most_evanescent() -> None:
+    strengths = wi.describe(
+        [datasets.data_folder() / "brodatz" / f"D{number}.png" for number in range(1, 113)]
+    ).directionality
+    top = ", ".join(f"D{row + 1} {strengths[row]:.2f}" for row in np.argsort(-strengths)[:5])
+    print(f"\nmost directional pictures: {top}")
+
+
+def synthetic_mixtures(side: int) -> None:
+    """Equal parts of three random waves, streaks in a random direction, and noise."""
+    rng, shape, correlations, errors = np.random.default_rng(0), (side, side), [], []
+    for _ in range(MIXTURES):
+        waves, direction = rng.uniform((4, 0, 0.6), (20, 180, 1), (3, 3)), rng.uniform(0, 180)
+        sources = [
+            harmonic_field(shape, waves, rng),
+            evanescent_field(shape, direction, rng),
+            indeterministic_field(shape, rng),
+        ]
+        mixture, streaks = (np.clip(0.5 + sum(s) / 16, 0, 1) for s in (sources, sources[1:]))
+        parts = zip(wi.decompose(mixture), sources, strict=True)
+        correlations.append([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in parts])
+        errors.append(abs((wi.describe([streaks]).direction[0] - direction + 90) % 180 - 90))
+    medians = " | ".join(f"{median:.2f}" for median in np.median(correlations, axis=0))
+    good = np.mean(np.min(correlations, axis=1) > 0.9)
+    (seconds,) = best_seconds(lambda: wi.decompose(mixture, threads=1))
+    print(
+        f"| {side}×{side} | {medians} | {good:.0%} | {seconds * 1e3:.0f} ms | {max(errors):.1f}° |"
+    )
+
+
 if __name__ == "__main__":
     brodatz = datasets.brodatz()
     print("| reading | all | D3 | D52 |\n|---|---|---|---|")
     other_readings(*brodatz)
     print("\n| ranking | all | D3 | D52 |\n|---|---|---|---|")
     through_the_index(*brodatz)
+    most_evanescent()
+    print("\n| size | harmonic | evanescent | indeterministic | all > 0.9 | time | worst angle |")
+    for size in (128, 256, 512):
+        synthetic_mixtures(size)
