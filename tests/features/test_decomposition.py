@@ -63,6 +63,11 @@ def test_saturated_stripes_are_harmonic(period):
     assert decompose(stripes).harmonic.var() > 0.9 * stripes.var()
 
 
+def test_shading_is_not_harmonic():
+    ramp = np.tile(np.arange(130.0), (97, 1))
+    assert decompose(ramp).harmonic.var() < 0.02 * ramp.var()
+
+
 def test_a_flat_picture_is_all_background():
     parts = decompose(np.full((40, 400), 93.7))
     assert not parts.harmonic.any()

@@ -96,7 +96,9 @@ def _peak_support(power: np.ndarray, ratio: np.ndarray) -> np.ndarray:
 
     disc = np.mgrid[-_PEAK_RADIUS : _PEAK_RADIUS + 1, -_PEAK_RADIUS : _PEAK_RADIUS + 1]
     support = np.zeros(power.shape, bool)
-    support.put(beside(*disc[:, np.hypot(*disc) <= _PEAK_RADIUS]), True)
+    around = beside(*disc[:, np.hypot(*disc) <= _PEAK_RADIUS])
+    # A maximum beside far more power is a side lobe of the taper, most often that of shading.
+    support.put(around[power.take(around).max(axis=1) < 10 * power[fy, fx]], True)
     return support & (ratio > _SUPPORT)
 
 
