@@ -6,6 +6,7 @@ draws of those mosaics; the Outex ones take no part in it.
 """
 
 import argparse
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
+import wold_index as wi
 from tools.datasets import data_folder
 from tools.timing import best_seconds
 from wold_index.regions.cells import CELL, measure_cells
@@ -103,6 +105,28 @@ def _grey(path: Path) -> np.ndarray:
         return np.asarray(image.convert("F"))
 
 
+def patch_search(rng: np.random.Generator, regions: bool, count: int = 40) -> float:
+    """Of the R mosaics that hold a crop's texture, the share among its first R sources."""
+    pictures = [_grey(path) for path in sorted(data_folder().glob("brodatz/*.png"))]
+    held = np.array([rng.choice(len(pictures), 5, replace=False) for _ in range(count)])
+    mosaics = [
+        mosaic(rng, [pictures[i] for i in row], layout(rng, 448, 448, 5))[0].astype(np.uint8)
+        for row in held
+    ]
+    shares = []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        wi.Index.build(Path(folder, "mosaics"), mosaics, regions=regions) as index,
+    ):
+        for texture in np.unique(held):
+            wanted = {str(row) for row in np.nonzero(held == texture)[0]}
+            crop = pictures[texture][448:576, 448:576].astype(np.uint8)  # in no mosaic
+            sources = index.search(crop, k=50).to_arrow()["source"].to_pylist()
+            first = list(dict.fromkeys(sources))[: len(wanted)]
+            shares.append(len(wanted.intersection(first)) / len(wanted))
+    return float(np.mean(shares))
+
+
 def examples(grey: np.ndarray, truth: np.ndarray) -> Iterator[np.ndarray]:
     """The evidence of each pair of neighbours that merging meets, then 1 if they truly differ."""
     features = measure_cells(grey).features
@@ -157,6 +181,8 @@ def main() -> None:
             f"{name}: mean {np.mean(scores):.1f}%, worst {min(scores):.1f}%, "
             f"right number of regions in {counted} of {len(scores)}"
         )
+    by_region, whole = (patch_search(np.random.default_rng(0), cut) for cut in (True, False))
+    print(f"a crop finds its mosaics: {by_region:.1%} by region, {whole:.1%} as whole pictures")
     small = next(outex())[0]
     large = np.asarray(Image.fromarray(small).resize((6000, 4000)))
     seconds = best_seconds(lambda: segment_grey(small), lambda: segment_grey(large), rounds=2)

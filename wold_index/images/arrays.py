@@ -36,7 +36,7 @@ def array_samples(array: np.ndarray, band: int | None) -> Samples:
     if type(array) is np.ndarray:
         return Samples(values, valid)
     if np.ma.is_masked(values):
-        valid = both(valid, ~np.ma.getmaskarray(values).all(axis=2))
+        valid = both(valid, np.logical_not(np.ma.getmaskarray(values).all(axis=2)))
     return Samples(np.asarray(values), None if valid is None else np.asarray(valid))
 
 

@@ -82,7 +82,7 @@ def _whole(raster: Raster) -> Tiles:
 
 
 def _mostly_invalid(valid: np.ndarray) -> bool:
-    return 2 * np.count_nonzero(valid) < valid.size
+    return 2 * int(np.count_nonzero(valid)) < valid.size
 
 
 def _batches(window: Picture, x: int, y: int, tile: int, stride: int) -> Iterator[Tiles]:

@@ -18,7 +18,7 @@ def overlay_picture(picture: Picture, segmentation: Segmentation) -> Image.Image
     labels, regions = segmentation.labels, segmentation.regions
     hues = [colorsys.hsv_to_rgb(region.label * _GOLDEN % 1, 0.85, 255) for region in regions]
     colours = np.array([(0, 0, 0), *hues], np.uint8)
-    opacity = np.uint8([255 * _SMOOTH_TINT] + [255 * _TINT] * len(regions))[labels]
+    opacity = np.array([255 * _SMOOTH_TINT] + [255 * _TINT] * len(regions), np.uint8)[labels]
     line = max(1, min(labels.shape) // 400)
     for lines, shown in ((labels, opacity), (labels.T, opacity.T)):
         border = lines[line:] != lines[:-line]
