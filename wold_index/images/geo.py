@@ -76,9 +76,13 @@ class Georeference:
 
     def resized(self, width: int, height: int) -> "Georeference":
         """The same ground, covered by that many pixels."""
-        across, down = self.size[0] / width, self.size[1] / height
-        scaled = np.reshape(self.transform, (2, 3)) * (across, down, 1)
-        return Georeference(self.crs, tuple(scaled.flat), (width, height))
+        return self.regridded((0, 0), np.divide(self.size, (width, height)), (width, height))
+
+    def regridded(self, corner: Any, step: Any, size: Any) -> "Georeference":
+        """A grid of `size` cells from the pixel `corner` on, each `step` pixels across and down."""
+        scaled = np.reshape(self.transform, (2, 3))[:, :2] * step
+        matrix = np.column_stack([scaled, self._to_crs(np.asarray(corner))])
+        return Georeference(self.crs, tuple(matrix.flat), size)
 
     def _corners(self, boxes: Any) -> np.ndarray:
         rows = np.asarray(boxes, np.float64).reshape(-1, 1, 4)

@@ -15,7 +15,7 @@ from wold_index.checks import flag, whole_number
 from wold_index.descriptors import Descriptors
 from wold_index.errors import ImageError, InvalidInputError, WoldIndexError
 from wold_index.features.recipe import Recipe
-from wold_index.index import editing, inspection, listing, pixels, queries
+from wold_index.index import editing, inspection, listing, maps, pixels, queries
 from wold_index.index.hits import Hits
 from wold_index.index.ingest import AddOptions, Report, add_images, add_vectors
 from wold_index.index.inputs import checked_ids, each_image
@@ -139,6 +139,26 @@ class Index:
             return queries.by_image(snapshot, image, None, request)
 
         return list(map_threads(search, each_image(images), threads))
+
+    def similarity_map(
+        self,
+        image: Any = None,
+        *,
+        box: Any = None,
+        id: Any = None,
+        point: tuple[float, float] | None = None,
+        source: str | None = None,
+        threads: int | None = None,
+        **options: Unpack[maps.MapOptions],
+    ) -> maps.SimilarityMap:
+        """How far each tile of `source` is from an image or its `box`, an `id` or a `point`.
+
+        `source` defaults to the query's own, or to the only one.
+        """
+        if sum(query is not None for query in (image, id, point)) != 1:
+            raise InvalidInputError("a map needs one query: an image, an id or a point")
+        ids = id if point is None else self.id_at(point)
+        return maps.similarity_map(self.snapshot, image, box, ids, source, threads, options)
 
     def add(self, images: Any, **options: Unpack[AddOptions]) -> Report:
         """Add sources, or replace those of the same name. An index of vectors takes vectors."""
