@@ -112,6 +112,7 @@ def other_shapes() -> Iterator[Comparison]:
         for share in (0.001, 0.02, 0.5, 0.999):
             work = f"256-NN among {share:.1%} of Aerial-1M, a call a query"
             yield beside_flat(work, vectors, queries, 256, share=share, singly=True)
+        yield beside_flat("512-NN, Aerial-1M, a call a query", vectors, queries, 512, singly=True)
         yield beside_flat("4096-NN, Aerial-1M", vectors, queries, 4096)
         copies = small[0][np.random.default_rng(0).integers(1000, size=len(small[0]))]
         yield beside_flat("20-NN, 1,000 vectors repeated to 90k", copies, small[1], 20)
