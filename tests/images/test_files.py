@@ -199,6 +199,9 @@ def test_every_sample_file_is_read_and_refused_when_cut(data, caplog):
         assert 0 <= grey.min() <= grey.max() <= 255
         if path.name not in ("iss634.gif", "multipage.tiff"):  # their first frames stay whole
             content = path.read_bytes()
-            with pytest.raises(ImageError), open_image(content[: len(content) // 2], options) as cut:
+            with (
+                pytest.raises(ImageError),
+                open_image(content[: len(content) // 2], options) as cut,
+            ):
                 cut.read()
     assert not caplog.records
