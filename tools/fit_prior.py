@@ -14,7 +14,6 @@ from wold_index.features.describe import describe_regions
 from wold_index.features.evidence import WIDTH, gather_evidence
 from wold_index.features.probes import KINDS, measure_probes
 from wold_index.features.recipe import Recipe
-from wold_index.features.retake import zoomed
 from wold_index.features.synthesis import sample_textures
 from wold_index.models.prior import Prior
 
@@ -53,9 +52,6 @@ def fit() -> Prior:
         for preset in ("default", "photo")
     )
     turned = evidence([window(picture, rng.uniform(0, 360)) for picture in sources])
-    shrunk = evidence(
-        [zoomed(w, rng.choice([0.5625, 0.6875, 0.8125])).clip(0, 255) for w in windows]
-    )
     differences = {
         "total": own - own.mean(axis=0),
         "halves": mild[:, 0],
@@ -63,7 +59,6 @@ def fit() -> Prior:
         "retake": mild[:, 2],
         "harsh": harsh[:, 2],
         "turn": turned - own,
-        "zoom": shrunk - own,
     }
     rows = {name: d.astype(np.float64) for name, d in differences.items()}
     return Prior(own.mean(axis=0), {name: d.T @ d / len(d) for name, d in rows.items()})

@@ -11,16 +11,17 @@ from wold_index.features.windows import MIN_SIDE
 _ZOOMS = (0.875, 0.9375, 1.0, 1.0, 1.07, 1.15)
 # The region is brought to this deviation first, so that noise and JPEG hurt dim data no more than
 # they do an ordinary picture.
-_DEVIATION = 32.0
+_DEVIATION = 48.0
 
 
 def retake(region: np.ndarray, rng: np.random.Generator, *, harsh: bool) -> np.ndarray:
-    """Zoomed, blurred, exposed differently, noisy and compressed; `harsh` doubles most of that."""
+    """Zoomed, blurred, exposed differently, noisy and compressed; `harsh` goes further."""
     reach = 2.0 if harsh else 1.0
     mean, gain = region.mean(), region.std() / _DEVIATION
     if gain == 0:
         return region
-    copy = _blurred(zoomed((region - mean) / gain, rng.choice(_ZOOMS)), rng.uniform(0, 0.8 * reach))
+    copy = _zoomed((region - mean) / gain, rng.choice(_ZOOMS))
+    copy = _blurred(copy, rng.uniform(0, 1.6 if harsh else 1.0))
     copy += rng.uniform(0, 3) * rng.standard_normal(copy.shape, np.float32)
     copy = _compressed(copy, int(rng.integers(70, 99))) * gain
     copy *= np.exp(reach * rng.uniform(-0.35, 0.2))
@@ -30,7 +31,7 @@ def retake(region: np.ndarray, rng: np.random.Generator, *, harsh: bool) -> np.n
     return copy.clip(0, 255).astype(np.float32)
 
 
-def zoomed(region: np.ndarray, zoom: float) -> np.ndarray:
+def _zoomed(region: np.ndarray, zoom: float) -> np.ndarray:
     """Resized by cubic interpolation, though never to under the least side."""
     height, width = (max(round(side * zoom), MIN_SIDE) for side in region.shape)
     return np.asarray(Image.fromarray(region).resize((width, height), Image.Resampling.BICUBIC))

@@ -44,6 +44,15 @@ _CELLS = WINDOW // _CELL
 _TINY = 1e-9
 # Differences under this share of m are ties, which rounding must not turn into signs.
 _TIE = 1e-3
+_PATTERNS = 256
+_BITS = np.unpackbits(np.arange(_PATTERNS, dtype=np.uint8)[:, None], axis=1)
+_CLASS = np.where(
+    (_BITS > np.roll(_BITS, 1, axis=1)).sum(axis=1) > 1, 9, _BITS.sum(axis=1, dtype=int)
+)
+# The column of each pattern, in the four histograms. Falls are the bits that are not set.
+_COLUMN = np.concatenate(
+    [_CLASS, _CLASS + CLASSES, _CLASS + 2 * CLASSES, _CLASS[::-1] + 3 * CLASSES]
+)
 _INSIDE = np.repeat(np.array([1, 0], np.float32), WINDOW)
 
 
@@ -83,15 +92,11 @@ def _ring(plane: np.ndarray, at: int, radius: int, gain: Any) -> tuple:
 
 
 @kernel(forceinline=True)
-def _pattern_class(d: tuple, threshold: float, above: float) -> Any:
-    """The class of the neighbours that are above the threshold (`above` = 1) or are not (0)."""
-    limit, yes, no = spread(threshold), spread(above), spread(1 - above)
-    count = arcs = spread(0.0)
-    before = choose(limit, d[7], yes, no)
+def _pattern(d: tuple, threshold: float, start: Any) -> Any:
+    """`start`, plus 2^k for each d_k above the threshold."""
     for k in range(8):
-        bit = choose(limit, d[k], yes, no)
-        count, arcs, before = count + bit, choose(before, bit, arcs + bit, arcs), bit
-    return choose(spread(1.0), arcs, spread(CLASSES - 1), count)
+        start = choose(spread(threshold), d[k], start + spread(1 << k), start)
+    return start
 
 
 @kernel(forceinline=True)
@@ -141,17 +146,17 @@ def measure_ring(
     gain = spread(1 / mean_size if mean_size > 1e-5 else 0.0)
 
     sums, maps = aligned_zeros(_SUMS * LANES), aligned_zeros(_CELLS * _MAPS * WINDOW)
-    codes, counts = aligned_zeros(WINDOW), np.zeros(2 * CLASSES**3, np.int32)
-    zero, base = spread(0.0), spread(CLASSES)
+    codes, counts = aligned_zeros(3 * WINDOW), np.zeros(4 * _PATTERNS, np.int32)
     for y in range(0, rows, skip):
         band = y // _CELL * _MAPS * WINDOW
         for x in range(0, columns, LANES):
             at = first + y * PITCH + x
             d = _ring(plane, at, radius, gain * load(_INSIDE, WINDOW - columns + x))
             level = load(plane, at)
-            code = choose(spread(_TIE), level, base, zero) + _pattern_class(d, _TIE, 1.0)
-            code = code * base + _pattern_class(d, 0.5, 1.0)
-            store(codes, x, code * base + _pattern_class(d, -0.5, 0.0))
+            bright = choose(spread(_TIE), level, spread(_PATTERNS), spread(0.0))
+            store(codes, x, _pattern(d, _TIE, bright))
+            store(codes, WINDOW + x, _pattern(d, 0.5, spread(2 * _PATTERNS)))
+            store(codes, 2 * WINDOW + x, _pattern(d, -0.5, spread(3 * _PATTERNS)))
             terms = _shape_terms(d, level)
             for i in range(_SUMS):
                 store(sums, i * LANES, load(sums, i * LANES) + terms[i])
@@ -159,7 +164,8 @@ def measure_ring(
                 to = band + i * WINDOW + x
                 store(maps, to, load(maps, to) + terms[15 + i if i else 0])
         for x in range(columns):
-            counts[np.uint32(codes[x])] += 1
+            for which in range(3):
+                counts[np.uint32(codes[which * WINDOW + x])] += 1
 
     _add_histograms(counts, pixels, out)
     if mean_size > 1e-5:
@@ -171,13 +177,8 @@ def measure_ring(
 def _add_histograms(counts: np.ndarray, pixels: int, out: np.ndarray) -> None:
     """Square roots of the shares, which evens out their sampling noise."""
     totals = np.zeros(SHAPE, np.int32)
-    for sign in range(2 * CLASSES):
-        for rise in range(CLASSES):
-            for fall in range(CLASSES):
-                count = counts[(sign * CLASSES + rise) * CLASSES + fall]
-                totals[sign] += count
-                totals[2 * CLASSES + rise] += count
-                totals[3 * CLASSES + fall] += count
+    for pattern in range(4 * _PATTERNS):
+        totals[_COLUMN[pattern]] += counts[pattern]
     for i in range(SHAPE):
         out[SIGNS + i] += np.sqrt(totals[i] / pixels)
 

@@ -5,6 +5,7 @@ other's near neighbours) have a scatter W. The metric whitens the evidence by W,
 along which the collection then varies most, and compares directions from the collection's centre.
 """
 
+import threading
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,21 +25,28 @@ SAMPLE_LIMIT = 2048
 
 # The share of each kind of difference in W. More of a kind buys tolerance to it, and costs the
 # power to tell apart textures that differ in just that way.
-_HALVES, _SIZE, _RETAKE, _NEIGHBOURS, _ZOOM, _TURN = 1.0, 1.0, 0.1, 0.7, 0.0, 0.02
-_HARSH = 0.1
+_HALVES, _SIZE, _RETAKE, _HARSH, _NEIGHBOURS, _TURN = 1.0, 1.0, 0.1, 0.25, 0.7, 0.02
+# The share of turned copies for the axes that must ignore orientation.
 _ANY_TURN = 1.0
 # W's correlations are noisy, so its diagonal is raised by this share.
-_RIDGE = 0.05
+_RIDGE = 0.02
+# Neighbours are items that are among each other's nearest, this many.
 _NEAREST = 6
-# What is built in counts as this many items.
-_PRIOR_ITEMS = 16
-_PRIOR_PROBES = 64
-_PRIOR_PAIRS = 200
+_PAIR_LIMIT = 4096
+# How far the main axes are whitened again, by the neighbours that they find.
+_SHARPENING = 0.8
+# What is built in counts as this many items, or probes.
+_PRIOR_ITEMS, _PRIOR_PROBES = 16, 64
+# In a collection of this many items neighbours count half: in a small one they are seldom alike.
+_HALF_TRUST = 150
 # A row counts as no more than this many ordinary ones, or blank tiles would set the metric.
 _OUTLIER = 8.0
-_PAIR_LIMIT = 8.0
 # One axis is this constant, in units of noise: directions mean nothing very near the centre.
 _LIFT = 3.0
+
+_ONE_FIT = threading.Lock()
+
+Pairs = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -54,43 +62,59 @@ class Metric:
     @classmethod
     def fit(cls, evidence: np.ndarray, probes: np.ndarray, *, harsh: bool = False) -> Self:
         """Calibrate on any number of items and probes, none included."""
-        prior = built_in().scatters
-        kinds = {"halves": _HALVES, "size": _SIZE}
-        kinds |= {"harsh": _HARSH} if harsh else {"retake": _RETAKE}
-        within = _ZOOM * prior["zoom"] + _TURN * prior["turn"]
-        differences = probes.astype(np.float32).reshape(-1, KINDS, WIDTH)
-        for kind, (name, share) in enumerate(kinds.items()):
-            within += share * _blend(differences[:, kind], prior[name], _PRIOR_PROBES)
+        from threadpoolctl import threadpool_limits
 
-        centre = _centre(evidence)
-        offsets = evidence - centre
-        overall = _blend(offsets, prior["total"], _PRIOR_ITEMS)
-        first, second = _mutual_neighbours(offsets @ _main_axes(overall, within))
-        pairs = offsets[first] - offsets[second]
-        pairs *= np.sqrt(_weights(pairs, within, _PAIR_LIMIT))
-        within += _NEIGHBOURS * (pairs.T @ pairs) / (len(pairs) + _PRIOR_PAIRS)
+        # BLAS rounds differently on several threads, and its limit is the whole process's.
+        with _ONE_FIT, threadpool_limits(1, "blas"):
+            evidence = _distinct(evidence)
+            centre, prior = _centre(evidence), built_in().scatters
+            offsets = evidence - centre
+            overall = _blend(offsets, prior["total"], _PRIOR_ITEMS)
+            within = _probe_scatter(probes, harsh) + _TURN * prior["turn"]
 
-        axes = np.zeros((2, WIDTH, AXES), np.float32)
-        axes[0, :, 1:] = _main_axes(overall, within)
-        axes[1, :, 1:] = _main_axes(overall, within + _ANY_TURN * prior["turn"])
+            trust = len(offsets) / (len(offsets) + _HALF_TRUST)
+            first, second = _with_theirs(_neighbours(offsets @ _main_axes(overall, within)))
+            within += _NEIGHBOURS * trust * _blend(offsets[first] - offsets[second], within, 1)
+
+            axes = np.zeros((2, WIDTH, AXES), np.float32)
+            for own, scatter in zip(
+                axes, (within, within + _ANY_TURN * prior["turn"]), strict=True
+            ):
+                main = _main_axes(overall, scatter)
+                own[:, 1:] = main @ _sharpening(offsets @ main, _SHARPENING * trust)
         return cls(centre, axes)
 
     def embed(self, evidence: np.ndarray) -> np.ndarray:
         """(n, 2, AXES) int16. A row does not depend on its batch, as a BLAS product's would."""
         embeddings = np.empty((len(evidence), 2, AXES), np.int16)
-        _embed(evidence - self.centre, self.axes, embeddings, _LIFT)
+        _embed(evidence - self.centre, self.axes, embeddings)
         return embeddings
 
 
-def _weights(rows: np.ndarray, usual: np.ndarray, limit: float) -> np.ndarray:
-    """(n, 1): 1, or less for a row whose square is over `limit` times what `usual` expects."""
+def _distinct(evidence: np.ndarray) -> np.ndarray:
+    """Copies say nothing, and would be each other's only neighbours."""
+    return evidence[np.unique(evidence.sum(axis=1, dtype=np.float64), return_index=True)[1]]
+
+
+def _probe_scatter(probes: np.ndarray, harsh: bool) -> np.ndarray:
+    shares = {"halves": _HALVES, "size": _SIZE}
+    shares |= {"harsh": _HARSH} if harsh else {"retake": _RETAKE}
+    differences = probes.astype(np.float32).reshape(-1, KINDS, WIDTH)
+    scatter = np.zeros((WIDTH, WIDTH))
+    for kind, (name, share) in enumerate(shares.items()):
+        scatter += share * _blend(differences[:, kind], built_in().scatters[name], _PRIOR_PROBES)
+    return scatter
+
+
+def _weights(rows: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """(n, 1): 1, or less for a row that is far larger than the scatter `usual` expects."""
     squares = np.square(rows) @ (1 / (WIDTH * np.diag(usual))).astype(np.float32)
-    return (limit / np.maximum(squares, limit))[:, None]
+    return (_OUTLIER / np.maximum(squares, _OUTLIER))[:, None]
 
 
 def _blend(rows: np.ndarray, prior: np.ndarray, prior_rows: int) -> np.ndarray:
     """The scatter of `rows`, together with `prior_rows` imagined ones."""
-    rows = rows * np.sqrt(_weights(rows, prior, _OUTLIER))
+    rows = rows * np.sqrt(_weights(rows, prior))
     return (rows.T @ rows + prior_rows * prior) / (len(rows) + prior_rows)
 
 
@@ -100,7 +124,7 @@ def _centre(evidence: np.ndarray) -> np.ndarray:
     if len(evidence):
         start[CONTRAST] = np.median(evidence[:, CONTRAST])  # the unit of grey is the collection's
     offsets = evidence - start
-    weights = _weights(offsets, prior.scatters["total"], _OUTLIER) ** 2
+    weights = _weights(offsets, prior.scatters["total"]) ** 2
     return start + (weights * offsets).sum(axis=0) / (weights.sum() + np.float32(_PRIOR_ITEMS))
 
 
@@ -111,21 +135,47 @@ def _main_axes(overall: np.ndarray, within: np.ndarray) -> np.ndarray:
     return (whiten.T @ directions).astype(np.float32)
 
 
-def _mutual_neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs of points that are each among the other's nearest few, by direction."""
+def _sharpening(points: np.ndarray, share: float) -> np.ndarray:
+    """The map that whitens the differences between neighbours' directions, by `share`."""
+    own, places = np.nonzero((neighbours := _neighbours(points)) >= 0)
+    directions = _directions(points)
+    differences = directions[own] - directions[neighbours[own, places]]
+    even = np.eye(AXES - 1)
+    scatter = differences.T @ differences + 1e-9 * even
+    scatter = share * scatter / np.diag(scatter).mean() + (1 - share) * even
+    return np.linalg.inv(np.linalg.cholesky(scatter)).T
+
+
+def _directions(points: np.ndarray) -> np.ndarray:
+    return points / np.sqrt(np.square(points).sum(axis=1, keepdims=True) + _LIFT**2)
+
+
+def _neighbours(points: np.ndarray) -> np.ndarray:
+    """(n, _NEAREST): each point's nearest by direction, or −1 where that is not mutual."""
     if len(points) <= _NEAREST:
-        return np.zeros(0, np.intp), np.zeros(0, np.intp)
-    points = points / np.sqrt(np.square(points).sum(axis=1, keepdims=True) + _LIFT**2)
-    apart = -points @ points.T
-    np.fill_diagonal(apart, np.inf)
-    nearest = np.argpartition(apart, _NEAREST, axis=1)[:, :_NEAREST]
-    own = np.arange(len(points))[:, None]
-    first, place = np.nonzero((nearest[nearest] == own[:, :, None]).any(axis=2) & (own < nearest))
-    return first, nearest[first, place]
+        return np.full((len(points), _NEAREST), -1)
+    directions, own = _directions(points), np.arange(len(points))
+    likeness = directions @ directions.T.copy()
+    nearest = np.empty((len(points), _NEAREST), np.intp)
+    likeness[own, own] = -np.inf
+    for place in nearest.T:
+        place[:] = likeness.argmax(axis=1)
+        likeness[own, place] = -np.inf
+    return np.where((nearest[nearest] == own[:, None, None]).any(axis=2), nearest, -1)
+
+
+def _with_theirs(neighbours: np.ndarray) -> Pairs:
+    """A bounded number of the pairs that are neighbours, or have one in common."""
+    count = len(neighbours)
+    theirs = np.where(neighbours[:, :, None] >= 0, neighbours[neighbours], -1)
+    others = np.hstack([neighbours, theirs.reshape(count, _NEAREST**2)])
+    own = np.arange(count)[:, None]
+    pairs = np.unique((own * count + others)[others > own])
+    return np.divmod(pairs[:: len(pairs) // _PAIR_LIMIT + 1], max(count, 1))
 
 
 @kernel()
-def _embed(offsets: np.ndarray, axes: np.ndarray, embeddings: np.ndarray, lift: float) -> None:
+def _embed(offsets: np.ndarray, axes: np.ndarray, embeddings: np.ndarray) -> None:
     point = np.empty(AXES, np.float32)
     for n in range(len(offsets)):
         for which in range(2):
@@ -139,7 +189,7 @@ def _embed(offsets: np.ndarray, axes: np.ndarray, embeddings: np.ndarray, lift: 
                 )
             for part, lanes in enumerate((a, b, c, d)):
                 store(point, part * LANES, lanes)
-            point[0] = lift
-            scale = np.float32(UNIT / np.sqrt(total(a * a + b * b + c * c + d * d) + lift**2))
+            point[0] = _LIFT
+            scale = np.float32(UNIT / np.sqrt(total(a * a + b * b + c * c + d * d) + _LIFT**2))
             for i in range(AXES):
                 embeddings[n, which, i] = np.rint(point[i] * scale)

@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 
 from wold_index.descriptors import Descriptors
-from wold_index.errors import InvalidInputError, MissingFeatureError
 from wold_index.features.recipe import Recipe
 from wold_index.models.fitted import Models
 from wold_index.models.metric import UNIT
@@ -55,12 +54,6 @@ def rank(
 ) -> Ranked:
     """The filter's `count` nearest items, with their distances under `options.ranking`."""
     views = [view for example in query.examples for view in example]
-    if options.scales and views[0].scale is None:
-        raise InvalidInputError("scales needs an image to zoom, not a stored id or a vector")
-    if options.ranking != "gabor" and views[0].mrsar is None:
-        raise MissingFeatureError(
-            f"a vector lacks the features of ranking {options.ranking!r}: use ranking='gabor'"
-        )
     paper = recipe.preset == "paper"
 
     def rerank(rows: np.ndarray) -> tuple[np.ndarray, Ranked]:
