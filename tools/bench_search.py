@@ -1,4 +1,4 @@
-"""Time the VA-file beside FAISS on one thread: `python -m tools.bench_search [--other-shapes]`.
+"""Time the VA-file beside FAISS on one thread: `python -m tools.bench_search`.
 
 Run it with OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE unset. Every search is checked against FAISS
 Flat. Building the HNSW graph of a million vectors takes about a minute.
@@ -48,8 +48,7 @@ def beside_flat(
     if share is not None:
         allowed = np.random.default_rng(0).random(len(vectors)) < share
         bitmap = np.packbits(allowed, bitorder="little")
-        parameters.sel = selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-        assert selector.is_member(int(allowed.argmax()))
+        parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
     np.testing.assert_allclose(
         backend.search(few, k, allowed=allowed)[0],
         flat.search(few, k, params=parameters)[0],
@@ -74,14 +73,15 @@ def beside_graph(vectors: np.ndarray, queries: np.ndarray, graph: faiss.Index) -
     ours, theirs = best_seconds(
         lambda: file.search(queries, 20, threads=1), lambda: graph.search(queries, 20)
     )
-    peer = f"FAISS HNSW at recall {RECALL} (M 16, efSearch {graph.hnsw.efSearch})"
+    beams = f"efConstruction {graph.hnsw.efConstruction}, efSearch {graph.hnsw.efSearch}"
+    peer = f"FAISS HNSW at recall {RECALL} (M 16, {beams})"
     return Comparison(
         "exact 20-NN, Aerial-1M", peer, ours / len(queries), theirs / len(queries), aim=2
     )
 
 
-def comparisons() -> Iterator[Comparison]:
-    """The VA-file's rows of the speed table."""
+def comparisons(ef_construction: int = 40) -> Iterator[Comparison]:
+    """The VA-file's rows of the speed table. 40 is FAISS's own default."""
     small, large = aerial("90k"), aerial("1M")
     uniform = np.random.default_rng(0).random((len(small[0]) + 200, 32), np.float32)
     with threadpool_limits(1):
@@ -94,6 +94,7 @@ def comparisons() -> Iterator[Comparison]:
         )
 
         graph = faiss.IndexHNSWFlat(32, 16, faiss.METRIC_L1)
+        graph.hnsw.efConstruction = ef_construction
         start = time.perf_counter()
         graph.add(large[0])
         building = time.perf_counter() - start
@@ -124,7 +125,11 @@ def other_shapes() -> Iterator[Comparison]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--other-shapes", action="store_true", help=other_shapes.__doc__)
-    for row in other_shapes() if parser.parse_args().other_shapes else comparisons():
+    parser.add_argument(
+        "--ef-construction", type=int, default=40, help="more: slower to build, quicker to search"
+    )
+    chosen = parser.parse_args()
+    for row in other_shapes() if chosen.other_shapes else comparisons(chosen.ef_construction):
         print(
             f"{row.work}: {row.seconds * 1e3:.4f} ms; {row.peer}: {row.peer_seconds * 1e3:.4f} ms; "
             f"{row.ratio:.1f}× (floor {row.floor}, aim {row.aim})",

@@ -1,7 +1,7 @@
 """Exact search by brute force: for small segments, short allow-lists and as a fallback."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ _AHEAD = 16
 class Scan:
     """The backend protocol over a plain array. Its distances equal the VA-file's, bit for bit."""
 
-    exact = True
-    layout_version = 1
+    exact: ClassVar[bool] = True
+    layout_version: ClassVar[int] = 1
 
     def __init__(self, vectors: np.ndarray) -> None:
         self._vectors = frozen(vectors, np.float32)

@@ -7,7 +7,7 @@ the search.
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -159,8 +159,8 @@ class VAFile:
 class VABackend:
     """The VA-file behind the backend protocol. Its one option is `bits`."""
 
-    exact = True
-    layout_version = 1
+    exact: ClassVar[bool] = True
+    layout_version: ClassVar[int] = 1
 
     def __init__(self, file: VAFile) -> None:
         self._file = file
