@@ -12,6 +12,13 @@ _WGS84 = "EPSG:4326"
 _EARTH_CENTRED = "EPSG:4978"  # x, y and z in metres: straight distances are ground distances
 # Anticlockwise on a north-up map, as GeoJSON wants: top left, bottom left, bottom right, top right.
 _CORNERS = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
+# Textures this close in scale still compare, and a geographic grid varies so much in a country.
+_SCALE_SPREAD = 1.1
+
+
+def same_scale(pixel_size: Any, other: Any) -> bool:
+    """Whether textures compare between pixels of these ground sizes (across, down)."""
+    return bool(np.abs(np.log(np.divide(pixel_size, other))).max() <= np.log(_SCALE_SPREAD))
 
 
 @dataclass(frozen=True)
@@ -51,13 +58,18 @@ class Georeference:
         """Ground metres a pixel: the geometric mean of its two sides."""
         return float(np.sqrt(np.prod(self.pixel_size)))
 
-    def footprints(self, boxes: Any) -> np.ndarray:
-        """(n, 4, 2): the corners of each (x, y, width, height) as WGS 84 longitude and latitude.
+    def footprints(self, boxes: Any, steps: int = 1) -> np.ndarray:
+        """(n, 4·steps, 2): the outline of each (x, y, width, height) in WGS 84 degrees.
 
-        The order is top left, bottom left, bottom right, top right. A corner off the Earth is NaN.
+        It runs from the top left to the bottom left, and on round, in `steps` from corner to
+        corner. Longitudes are from −180 to 180. A point off the Earth is NaN.
         """
         corners = self._corners(boxes)
-        return _reproject(self.crs, _WGS84, corners.reshape(-1, 2)).reshape(corners.shape)
+        points = np.linspace(corners, np.roll(corners, -1, 1), steps, endpoint=False, axis=2)
+        lon, lat = _reproject(self.crs, _WGS84, points.reshape(-1, 2)).T
+        lon = np.where(np.abs(lon) > 180, (lon + 180) % 360 - 180, lon)
+        # A grid whose cells are centred on a pole reaches half a cell past it.
+        return np.column_stack([lon, lat.clip(-90, 90)]).reshape(-1, 4 * steps, 2)
 
     def bounds(self, boxes: Any) -> np.ndarray:
         """(n, 4): left, bottom, right and top of each box, in the raster's own CRS."""
@@ -71,7 +83,14 @@ class Georeference:
             raise InvalidInputError(f"({lon}, {lat}) is not a longitude and a latitude in degrees")
         matrix = np.reshape(self.transform, (2, 3))
         offsets = _reproject(_WGS84, self.crs, places.reshape(-1, 2)) - matrix[:, 2]
-        x, y = (np.linalg.inv(matrix[:, :2]) @ offsets.T).reshape(2, *places.shape[:-1])
+        inverse = np.linalg.inv(matrix[:, :2])
+        pixels = offsets @ inverse.T
+        if _is_geographic(self.crs):
+            # Its longitudes may run on past ±180: of a place's aliases, take the first in the grid.
+            aliases = pixels + np.array([0, 360, -360])[:, None, None] * inverse[:, 0]
+            away = np.where((aliases >= -1).all(axis=2), aliases.sum(axis=2), np.inf)
+            pixels = aliases[away.argmin(axis=0), np.arange(len(pixels))]
+        x, y = pixels.T.reshape(2, *places.shape[:-1])
         return x, y
 
     def resized(self, width: int, height: int) -> "Georeference":
@@ -92,6 +111,10 @@ class Georeference:
         a, b, c, d, e, f = self.transform
         x, y = pixels[..., 0], pixels[..., 1]
         return np.stack([a * x + b * y + c, d * x + e * y + f], axis=-1)
+
+
+def _is_geographic(crs: str) -> bool:
+    return import_extra("rasterio.crs", "geo").CRS.from_user_input(crs).is_geographic
 
 
 def _reproject(source: str, target: str, points: np.ndarray) -> np.ndarray:

@@ -75,8 +75,16 @@ class SimilarityMap:
 
     @cached_property
     def limits(self) -> tuple[float, float]:
-        """The near and far ends of a colour scale. The query's own 0 would waste much of it."""
-        others = self.distances[self.distances > 0]
+        """The near and far ends of a colour scale.
+
+        Tiles that share pixels with the query are so near that they would waste much of it.
+        """
+        counted, (xs, ys) = self.distances > 0, self.centres
+        for x, y, width, height in self.query_boxes:
+            columns = np.abs(2 * (xs - x) - width) < width + self.tile[0] - 2
+            rows = np.abs(2 * (ys - y) - height) < height + self.tile[1] - 2
+            counted[np.ix_(rows, columns)] = False
+        others = self.distances[counted if counted.any() else self.distances > 0]
         if not len(others):
             return 0.0, 1.0
         near, far = float(others.min()), float(np.quantile(others, _FAR_QUANTILE))

@@ -27,6 +27,7 @@ SIDE = 1024
 MAX_SIDE = 8192
 
 _OPACITY = 0.62
+_SHADOW = "#303030"  # the picture's black: true black would muddy the colours over it
 _MARGIN, _LEGEND, _BAR_WIDTH, _BAR_HEIGHT = 12, 62, 360, 14
 _PAPER, _INK, _FAINT, _BLANK, _QUERY = "#ffffff", "#1d232b", "#66707c", "#eceff2", "#19e6ff"
 
@@ -142,8 +143,13 @@ def _coloured(levels: np.ndarray) -> Image.Image:
 def _ground(similarity: SimilarityMap, size: tuple[int, int]) -> Image.Image | None:
     """The source in grey, so that all colour is the map's."""
     with suppress(SourceNotFoundError, ImageError):
-        grey = to_pil(similarity.picture(max(*size, MIN_SIDE))).convert("L").resize(size)
-        return ImageOps.autocontrast(grey, cutoff=0.5).convert("RGB")
+        picture = similarity.picture(max(*size, MIN_SIDE))
+        grey = to_pil(picture).convert("L")
+        valid = None if picture.valid is None else Image.fromarray(picture.valid).convert("L")
+        stretched = ImageOps.autocontrast(grey, cutoff=1, mask=valid)
+        ground = Image.new("RGB", grey.size, _BLANK)
+        ground.paste(ImageOps.colorize(stretched, _SHADOW, _PAPER), mask=valid)
+        return ground.resize(size)
     return None
 
 
