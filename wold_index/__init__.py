@@ -9,12 +9,16 @@ _HOMES = {
     "Hits": "index.hits",
     "Index": "index.facade",
     "RayleighEqualizer": "models.equalizer",
+    "SimilarityMap": "index.maps",
     "VAFile": "backends.va",
     "WoldIndexError": "errors",
     "decompose": "index.measuring",
     "describe": "index.measuring",
     "gabor_gamma": "index.measuring",
     "gamma_from_mean_std": "features.gabor",
+    "map_layer": "pictures.maps",
+    "map_picture": "pictures.maps",
+    "save_map": "pictures.maps",
     "segment": "index.measuring",
 }
 __all__ = list(_HOMES)

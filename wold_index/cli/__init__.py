@@ -19,7 +19,7 @@ def main() -> None:
     try:
         app(prog_name="wold-index")
     except (WoldIndexError, OSError, MemoryError) as error:
-        say(f"error: {error or 'out of memory'}")
+        say(f"error: {str(error) or 'out of memory'}")
         sys.exit(1)
     finally:
         gc.freeze()  # or shutting down walks all those objects, several times

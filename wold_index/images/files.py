@@ -4,6 +4,7 @@ import io
 import os
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +29,7 @@ _SUFFIX = re.compile(
     r"\.(a?png|jpe?g|jpe|jfif|mpo|(geo|g)?tiff?|btf|tf8|webp|gif|bmp|p[bgpnf]m|jp2|j2k|jpx)\Z",
     re.IGNORECASE,
 )
+_HEAD_BYTES = 64
 _BUFFER_BYTES = 1 << 16  # a small picture arrives in one system call
 
 
@@ -35,6 +37,17 @@ def has_image_suffix(path: str | os.PathLike[str]) -> bool:
     """Whether a file is named as an image. The "._x.jpg" that macOS leaves beside x.jpg is not."""
     name = Path(path).name
     return _SUFFIX.search(name) is not None and not name.startswith("._")
+
+
+def is_image_file(path: str) -> bool:
+    """Whether a file is named as an image or, failing that, starts as one."""
+    if has_image_suffix(path):
+        return True
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb", buffering=0) as file:
+                return _SIGNATURES.match(file.read(_HEAD_BYTES)) is not None
+    return False
 
 
 def open_path(path: str, options: ReadOptions) -> Source:
@@ -59,7 +72,7 @@ def open_bytes(content: bytes, options: ReadOptions) -> Source:
 
 def _open_stream(stream: BinaryIO, origin: str | bytes, options: ReadOptions) -> Source:
     with decoding():
-        head = stream.read(64)
+        head = stream.read(_HEAD_BYTES)
         stream.seek(0)
         signature = _SIGNATURES.match(head)
         if signature is None:

@@ -52,7 +52,7 @@ class Candidates:
         """The k nearest rows, nearest first. The largest segment bounds the search of the rest."""
         snapshot, selection = self._snapshot, self._selection
         all_distances, all_rows = [], []
-        radius = None
+        radius: float | None = None
         for number in snapshot.largest_first:
             if not (wanted := min(k, selection.counts[number])):
                 continue

@@ -83,7 +83,7 @@ def parse_where(where: Any, kinds: Mapping[str, str]) -> list[Condition]:
             many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
             if many != (operator == "in"):
                 raise InvalidInputError(
-                    f"where for {column!r}: the operator 'in' takes a list, and the others one value"
+                    f"where for {column!r}: 'in' takes a list, and other operators one value"
                 )
             values = tuple(_typed(column, kinds[column], v) for v in (value if many else [value]))
             if operator in _ORDERINGS and value is None:

@@ -48,7 +48,6 @@ class Rows:
         self._total: int | None = None
         self.counts: dict[str, int] = {}
         self.failed: dict[str, str] = {}
-        self.ignored: list[str] = []
         self.skipped = 0
         self.ground_resolution = snapshot.manifest.ground_resolution
 
@@ -113,13 +112,9 @@ class Rows:
     def _count(self, unit: Unit, outcome: Outcome, home: Any, start: int) -> None:
         name = unit.source.name
         self._done += unit.share
-        if outcome.problem is not None:
-            if outcome.problem:
-                self.failed[name] = outcome.problem
-            else:
-                self.ignored.append(name)
+        if problem := outcome.problem or self._other_resolution(name, outcome.resolution):
+            self.failed[name] = problem
             return
-        self._check_resolution(name, outcome.resolution)
         self.counts[name] = self.counts.get(name, 0) + outcome.rows
         self.skipped += outcome.skipped
         self._items += outcome.rows
@@ -129,16 +124,21 @@ class Rows:
                 piece = piece._replace(start=self._pieces.pop().start)
             self._pieces.append(piece)
 
-    def _check_resolution(self, name: str, metres: float | None) -> None:
+    def _other_resolution(self, name: str, metres: float | None) -> str | None:
+        """Why a raster is refused, if it is. Tiles of two scales stop the whole job."""
         if metres is None:
-            return
+            return None
         known = self.ground_resolution = self.ground_resolution or metres
-        if max(metres / known, known / metres) > _RESOLUTION_SPREAD:
-            raise InvalidInputError(
-                f"{name} has {metres:.3g} m a pixel, but other rasters have {known:.3g}, and "
-                "textures at two scales do not compare: build the index with resolution= "
-                "(--resolution), in metres, to resample them all to one"
-            )
+        if max(metres / known, known / metres) <= _RESOLUTION_SPREAD:
+            return None
+        problem = (
+            f"it has {metres:.3g} m a pixel, but other rasters have {known:.3g}, and textures at "
+            "two scales do not compare: build the index with resolution= (--resolution), in "
+            "metres, to resample them all to one"
+        )
+        if self._snapshot.settings.tile is not None:
+            raise InvalidInputError(f"{name}: {problem}")
+        return problem
 
     def _tell(self) -> None:
         if self._progress is not None:

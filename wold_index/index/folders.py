@@ -5,6 +5,7 @@ import os
 import struct
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +36,16 @@ def holds(path: str, source: Mapping[str, Any], stamp: bytes | None = None) -> b
         stamp = stamp or stamp_of(path)
         if stamp == source["$stamp"]:
             return True
-        return size_in(stamp) == size_in(source["$stamp"]) and digest_of(path) == source["$digest"]
+        same_size = size_in(stamp) == size_in(source["$stamp"])
+        return same_size and _digest_at(path, stamp) == source["$digest"]
     except OSError:
         return False
+
+
+@lru_cache(maxsize=4096)
+def _digest_at(path: str, stamp: bytes) -> bytes:
+    """A copied raster has a new stamp, and must not be read whole for every thumbnail."""
+    return digest_of(path)
 
 
 def file_of(source: Mapping[str, Any]) -> str:

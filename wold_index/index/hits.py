@@ -71,7 +71,10 @@ def json_value(value: Any) -> Any:
 
 
 class Hits(Sequence[Hit]):
-    """The hits of one query, nearest first. Beyond distances, nothing is read until asked for."""
+    """The hits of one query, nearest first. Beyond distances, nothing is read until asked for.
+
+    `rows` are the hits' numbers in the snapshot, for this package's own layers.
+    """
 
     def __init__(
         self,
@@ -81,7 +84,7 @@ class Hits(Sequence[Hit]):
         details: Callable[[], dict[str, np.ndarray]] = dict,
     ) -> None:
         self._snapshot, self._details = snapshot, details
-        self._rows = np.empty(0, np.int64) if rows is None else rows
+        self.rows = np.empty(0, np.int64) if rows is None else rows
         self.distances: np.ndarray = np.empty(0, np.float32) if distances is None else distances
 
     @classmethod
@@ -93,12 +96,12 @@ class Hits(Sequence[Hit]):
 
     @cached_property
     def ids(self) -> list[str]:
-        return self._snapshot.ids(self._rows)
+        return self._snapshot.ids(self.rows)
 
     @cached_property
     def boxes(self) -> np.ndarray:
         """(n, 4): x, y, width and height."""
-        return self._snapshot.places(self._rows)[:, 1:]
+        return self._snapshot.places(self.rows)[:, 1:]
 
     def __len__(self) -> int:
         return len(self.distances)
@@ -150,7 +153,7 @@ class Hits(Sequence[Hit]):
 
     @cached_property
     def _table(self) -> pa.Table:
-        table = shown(self._snapshot, self._rows).add_column(1, "$distance", [self.distances])
+        table = shown(self._snapshot, self.rows).add_column(1, "$distance", [self.distances])
         if "$crs" in table.column_names:
             bounds = pa.array([hit.bounds for hit in self], pa.list_(pa.float64()))
             table = table.append_column("$bounds", bounds)
@@ -165,7 +168,7 @@ class Hits(Sequence[Hit]):
         nothing = [None] * len(self)
         angles, scales = details.pop("angle", nothing), details.pop("scale", nothing)
         hits = []
-        listed = zip(self._rows.tolist(), self.ids, self.distances.tolist(), strict=True)
+        listed = zip(self.rows.tolist(), self.ids, self.distances.tolist(), strict=True)
         for position, ((row, id_, distance), box) in enumerate(
             zip(listed, self.boxes.tolist(), strict=True)
         ):

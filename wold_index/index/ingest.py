@@ -19,7 +19,7 @@ from wold_index.index.listing import listed
 from wold_index.index.plan import Plan
 from wold_index.index.segment import BATCH_ROWS
 from wold_index.index.snapshot import Snapshot
-from wold_index.index.vectors import read_vectors
+from wold_index.index.vectors import raw_gamma, read_vectors
 from wold_index.index.writer import Change
 from wold_index.parallel import thread_count
 from wold_index.storage.columns import BOX, item_table
@@ -81,20 +81,22 @@ def add_images(
         raise InvalidInputError("executor must be a concurrent.futures executor, with no scheduler")
     columns = snapshot.manifest.columns
     given = None if metadata is None else read_metadata(metadata, columns, metadata_key)
-    plan, rows, matched = Plan(snapshot, ids), Rows(snapshot, progress), None
+    plan, rows = Plan(snapshot, ids), Rows(snapshot, progress)
+    matched: Matched | None = None
     offered = each_image(images)
     inputs: Any
     if isinstance(offered, Sized):  # then every mistake shows before the long work starts
         inputs = plan.inputs(list(offered))
         plan.check_count()
-        matched = given and given.match(plan.names, plan.paths, columns)
+        matched = None if given is None else given.match(plan.names, plan.paths, columns)
     else:
         inputs = plan.stream(iter(offered))
     with ExitStack() as stack:
         if scheduler is not None:
             executor, threads = stack.enter_context(dask_executor(scheduler))
         rows.describe(inputs, executor, threads)
-    matched = matched or (given and given.match(plan.names, plan.paths, columns))
+    if given is not None and matched is None:
+        matched = given.match(plan.names, plan.paths, columns)
     vanished = plan.vanished() if prune else []
 
     change, report = _upsert(snapshot, rows.tables, rows.counts, matched, plan.unchanged)
@@ -105,7 +107,7 @@ def add_images(
         next_id=plan.next_id,
         ground_resolution=rows.ground_resolution,
     )
-    report.skipped, report.ignored, report.failed = rows.skipped, rows.ignored, plan.failed
+    report.skipped, report.ignored, report.failed = rows.skipped, plan.ignored, plan.failed
     report.failed |= rows.failed
     report.unchanged, report.pruned = len(plan.unchanged), len(vanished)
     for name, problem in report.failed.items():
@@ -123,7 +125,8 @@ def add_vectors(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> tuple[Change, Report]:
-    gamma, own_ids, own_metadata = read_vectors(vectors)
+    vectors, own_ids, own_metadata = read_vectors(vectors)
+    gamma = raw_gamma(vectors)
     ids = own_ids if ids is None else ids
     plan = Plan(snapshot, None)
     names = plan.fresh_ids(len(gamma)) if ids is None else checked_ids(ids, distinct=True)
@@ -163,7 +166,7 @@ def _upsert(
     if len(old):
         before = listed(snapshot, old)
         # A tile keeps its own metadata, and a tile in a new place takes its source's.
-        by_name = {name: row for row, name in enumerate(before["$source"].to_pylist())}
+        by_name = {name: row for row, name in [*enumerate(before["$source"].to_pylist())][::-1]}
         by_id = {name: row for row, name in enumerate(before["$id"].to_pylist())}
         replaced = sum(name in by_id for t in described() for name in t["$id"].to_pylist())
         if snapshot.manifest.columns:

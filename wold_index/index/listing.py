@@ -64,7 +64,7 @@ def for_users(table: pa.Table) -> pa.Table:
 
 
 def export(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
-    """Write the live rows, features included, as one Parquet file. It appears whole or not at all."""
+    """Write the live rows and their features as one Parquet file, whole or not at all."""
     import pyarrow.parquet as pq
 
     target = Path(path).resolve()
@@ -92,7 +92,7 @@ def _exported(snapshot: Snapshot) -> Iterator[pa.Table]:
     if snapshot.manifest.ground_resolution:
         first.append("$transform")
     for segment in snapshot.segments:
-        for table in segment.files.tables(segment.live):
+        for table in segment.live_tables():
             table = conformed(table, columns)
             features = [n for n in table.column_names if n not in {*first, *_PRIVATE, *_LEADING}]
             yield table.select([*first, *features])

@@ -25,7 +25,7 @@ def read_box(image: Any, reading: ReadOptions, box: Any) -> Picture:
     """A picture that can be described. `box` is in its pixels before any resizing."""
     if box is not None and (reading.max_side or reading.resolution):
         with open_image(image, reading) as raster:
-            box = _resized(check_box(box, *raster.original_size), raster)
+            box = resized_box(check_box(box, *raster.original_size), raster)
     return read_picture(image, reading, box)
 
 
@@ -42,7 +42,7 @@ def item_picture(snapshot: Snapshot, id_: str, max_side: int | None = None) -> P
                 side = 2 * max_side * max(raster.original_size) // max(width, height)
             reading = replace(reading, max_side=max(side, MIN_SIDE))
     with open_image(path, reading) as raster:
-        return raster.read(_resized((x, y, width, height), raster))
+        return raster.read(resized_box((x, y, width, height), raster))
 
 
 def source_path(snapshot: Snapshot, name: str) -> str:
@@ -77,7 +77,7 @@ def hits_sheet(
     return contact_sheet(cells)
 
 
-def _resized(box: Box, raster: Raster) -> Box:
+def resized_box(box: Box, raster: Raster) -> Box:
     """A box of the original, in the raster's own pixels."""
     size = raster.width, raster.height
     zoom = np.divide(size, raster.original_size)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wold_index.errors import InvalidInputError
-from wold_index.images.files import has_image_suffix
+from wold_index.images.files import is_image_file
 from wold_index.index.folders import Folders, file_of, holds, stamp_of
 from wold_index.index.inputs import Input, checked_ids, is_path, name_of, walk
 from wold_index.index.snapshot import Snapshot
@@ -18,7 +18,8 @@ from wold_index.index.snapshot import Snapshot
 
 class Plan:
     """
-    names: every image offered, in order. Files without an image's suffix are only tried.
+    names: every image offered, in order.
+    ignored: the files that are not images.
     paths: the path of each source that is a file.
     unchanged: the files that the index already holds as they are.
     """
@@ -30,20 +31,25 @@ class Plan:
         self.names: list[str] = []
         self.paths: dict[str, str] = {}
         self.unchanged: list[str] = []
+        self.ignored: list[str] = []
         self.failed: dict[str, str] = {}
         self._given_folders: list[str] = []
 
     def inputs(self, images: list[Any]) -> list[Input]:
         """Those of `images` that must be described."""
-        loose = {_located(image) for image in images if is_path(image) and not Path(image).is_dir()}
+        located = {image: _located(image) for image in images if is_path(image)}
+        files = {path for path in located.values() if not Path(path).is_dir()}
+        loose = set(filter(is_image_file, files))
         parent = os.path.commonpath([str(Path(path).parent) for path in loose]) if loose else ""
         above = cache(self.folders.above)
         found: list[Input] = []
         for image in images:
             if not is_path(image):
                 found.append(Input("", image))
-            elif (path := _located(image)) in loose:
+            elif (path := located[image]) in loose:
                 found.append(self._loose_file(path, parent, above(str(Path(path).parent))))
+            elif path in files:
+                self.ignored.append(name_of(Path(path).name))
             else:
                 found += self._files_in(os.path.realpath(path))
         if self._ids is None:
@@ -67,7 +73,8 @@ class Plan:
         if not self._given_folders:
             raise InvalidInputError("prune needs a folder: it drops what has vanished from one")
         under = tuple(os.path.join(folder, "") for folder in self._given_folders)  # noqa: PTH118
-        present, gone = set(self.paths.values()), {}
+        present = set(self.paths.values())
+        gone: dict[str, None] = {}
         for segment in self._snapshot.segments:
             live = segment.live
             runs = segment.view.sources
@@ -84,8 +91,8 @@ class Plan:
         return list(gone)
 
     def _loose_file(self, path: str, parent: str, above: list[tuple[int, str]]) -> Input:
-        """A file is named from a folder once given, or else from the parent of its companions."""
-        for number, inside in above:
+        """A file is named from the first folder given above it, or else its companions' parent."""
+        for number, inside in sorted(above):
             if self.folders.entries[number]["given"]:
                 return Input("", path, number, inside + Path(path).name)
         number = self.folders.register(parent, given=False)
@@ -94,14 +101,17 @@ class Plan:
     def _files_in(self, folder: str) -> list[Input]:
         number = self.folders.register(folder, given=True)
         self._given_folders.append(folder)
-        files = [
-            inside + name
-            for inside, names in walk(folder, str(self._snapshot.folder.path), self.failed)
-            for name in names
-        ]
-        if not any(map(has_image_suffix, files)) and (not files or len(self._snapshot)):
+        found = []
+        for inside, names in walk(folder, str(self._snapshot.folder.path), self.failed):
+            directory = os.path.join(Path(folder, inside), "")  # noqa: PTH118
+            for name in names:
+                if is_image_file(path := directory + name):
+                    found.append(Input("", path, number, inside + name))
+                else:
+                    self.ignored.append(name_of(inside + name))
+        if not found:
             raise InvalidInputError(f"there are no images in {folder}")
-        return [Input("", str(Path(folder, file)), number, file) for file in files]
+        return found
 
     def _keep_known_names(self, files: list[Input]) -> None:
         """A file that was indexed through a folder above or below keeps its name."""
@@ -120,14 +130,6 @@ class Plan:
 
     def _named(self, found: list[Input]) -> list[Input]:
         if self._ids is not None:
-            walked = tuple(self._given_folders)  # what strays in a folder takes no id
-            found = [
-                each
-                for each in found
-                if each.file is None
-                or has_image_suffix(each.file)
-                or not each.image.startswith(walked)
-            ]
             ids = self._ids[len(self.names) : len(self.names) + len(found)]
             for each, id_ in zip(found, ids, strict=False):
                 each.name = id_
@@ -148,7 +150,7 @@ class Plan:
         arrays = [each for each in named if each.file is None]
         for each, name in zip(arrays, self.fresh_ids(len(arrays)), strict=True):
             each.name = name
-        self.names += [each.name for each in named if not each.file or has_image_suffix(each.file)]
+        self.names += [each.name for each in named]
         return named
 
     def fresh_ids(self, count: int) -> list[str]:
@@ -188,9 +190,9 @@ class Plan:
     def _follow_move(self, each: Input, source: dict[str, Any]) -> None:
         """The same content under the same name, and its folder gone: that folder has moved."""
         number = source["$folder"]
-        if file_of(source) == each.file and each.folder is not None:
-            if not any(Path(place).is_dir() for place in self.folders.places(number)):
-                self.folders.move(number, self.folders.entries[each.folder]["absolute"])
+        gone = not any(Path(place).is_dir() for place in self.folders.places(number))
+        if gone and file_of(source) == each.file and each.folder is not None:
+            self.folders.move(number, self.folders.entries[each.folder]["absolute"])
 
     def _stored(self, names: Iterable[str]) -> dict[str, dict[str, Any]]:
         """The source columns of those names that the index holds."""

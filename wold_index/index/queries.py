@@ -9,6 +9,7 @@ from wold_index.checks import real_number
 from wold_index.descriptors import Descriptors
 from wold_index.errors import InvalidInputError, LimitError, MissingFeatureError
 from wold_index.images.margins import trim_margin
+from wold_index.images.options import ReadOptions
 from wold_index.images.picture import Picture
 from wold_index.index.hits import Hits
 from wold_index.index.inputs import checked_ids
@@ -18,7 +19,12 @@ from wold_index.index.search import search
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.vectors import raw_gamma
 from wold_index.index.where import centres, require_places
-from wold_index.ranking.query import query_from_descriptors, query_from_pictures, query_from_records
+from wold_index.ranking.query import (
+    Query,
+    query_from_descriptors,
+    query_from_pictures,
+    query_from_records,
+)
 
 MAX_EXAMPLES = 256
 # The tiles nearest to a point that are checked for holding it.
@@ -26,35 +32,53 @@ _NEAR_TILES = 16
 
 
 def by_image(snapshot: Snapshot, image: Any, box: Any, request: Request) -> Hits:
+    pictures = read_examples(snapshot, image, box)
+    if not len(snapshot):
+        return Hits(snapshot)
+    return search(snapshot, picture_query(snapshot, pictures, request), request, [])
+
+
+def read_examples(snapshot: Snapshot, image: Any, box: Any) -> list[Picture]:
     images = _counted(image if isinstance(image, list | tuple) else [image])
     if box is not None and len(images) > 1:
         raise InvalidInputError("box crops one image: crop several examples beforehand")
-    pictures = [read_query(snapshot, each, box) for each in images]
-    if not len(snapshot):
-        return Hits(snapshot)
+    return [read_query(snapshot, each, box) for each in images]
+
+
+def picture_query(snapshot: Snapshot, pictures: list[Picture], request: Request) -> Query:
     # A stored image is described with its margin, so the query is tried with and without.
     views = [[p] if (inner := trim_margin(p)) is p else [inner, p] for p in pictures]
-    query = query_from_pictures(views, snapshot.models, snapshot.settings.recipe, request.ranking)
-    return search(snapshot, query, request, [])
+    return query_from_pictures(views, snapshot.models, snapshot.settings.recipe, request.ranking)
 
 
 def read_query(snapshot: Snapshot, image: Any, box: Any = None) -> Picture:
-    """An image read as the items were. A georeferenced one takes their ground resolution."""
+    return read_box(image, query_reading(snapshot), box)
+
+
+def query_reading(snapshot: Snapshot) -> ReadOptions:
+    """Queries are read as the items were. A georeferenced one takes their ground resolution."""
     reading, metres = snapshot.settings.reading, snapshot.manifest.ground_resolution
     if metres is not None and reading.max_side is None and reading.resolution is None:
-        reading = replace(reading, resolution=metres)
-    return read_box(image, reading, box)
+        return replace(reading, resolution=metres)
+    return reading
 
 
 def by_id(snapshot: Snapshot, ids: Any, request: Request) -> Hits:
-    rows = snapshot.rows_of(_counted(checked_ids(ids)))
-    _refuse_scales(request, "a stored item")
-    if request.ranking.rotation_invariant:
-        parts = snapshot.descriptors(rows), snapshot.models, snapshot.settings.recipe
-        query = query_from_descriptors(*parts, request.ranking)
-    else:
-        query = query_from_records(snapshot.records(rows))
+    rows = example_rows(snapshot, ids)
+    query = stored_query(snapshot, rows, request)
     return search(snapshot, query, request, list(dict.fromkeys(rows.tolist())))
+
+
+def example_rows(snapshot: Snapshot, ids: Any) -> np.ndarray:
+    return snapshot.rows_of(_counted(checked_ids(ids)))
+
+
+def stored_query(snapshot: Snapshot, rows: np.ndarray, request: Request) -> Query:
+    _refuse_scales(request, "a stored item")
+    if not request.ranking.rotation_invariant:
+        return query_from_records(snapshot.records(rows))
+    parts = snapshot.descriptors(rows), snapshot.models, snapshot.settings.recipe
+    return query_from_descriptors(*parts, request.ranking)
 
 
 def by_vector(snapshot: Snapshot, vector: Any, request: Request) -> Hits:

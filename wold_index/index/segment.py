@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +36,7 @@ class SegmentFiles:
     ) -> None:
         self._entry, self._data, self._search = entry, data, search
         self._settings, self._models = settings, models
+        self._reader: parquet.RowReader | None = None
 
     @cached_property
     def search_is_usable(self) -> bool:
@@ -48,7 +48,7 @@ class SegmentFiles:
                 content
             )
             _ = self._mapped
-        except (DamagedIndexError, ValueError, TypeError, KeyError, SyntaxError, OSError):
+        except (DamagedIndexError, ValueError, TypeError, KeyError, OSError):
             return False
         return True
 
@@ -71,15 +71,12 @@ class SegmentFiles:
         )
         return SearchFile(sink.getvalue(), self._settings)
 
-    def tables(self, wanted: np.ndarray | None = None, *, copy: bool = True) -> Iterator[pa.Table]:
-        """The stored rows where `wanted` holds. For a copy, the file is checksummed afresh."""
-        if copy:
+    def tables(self, rows: np.ndarray | None = None, *, copy: bool = True) -> Iterator[pa.Table]:
+        """These ascending rows, or all. For a copy, the file is checksummed afresh."""
+        if copy or self._reader is None:
             self._entry.data.check(self._data)
-        return parquet.read_rows(self._data, wanted, None if copy else self._checked_footer)
-
-    @cached_property
-    def _checked_footer(self) -> Any:
-        return parquet.read_footer(self._entry.data.check(self._data))
+        self._reader = self._reader or parquet.RowReader(self._data)
+        return self._reader.tables(rows)
 
     @cached_property
     def _mapped(self) -> SearchFile:
@@ -107,6 +104,11 @@ class Segment:
         if self.entry.deleted is None:
             return None
         return parquet.read_live_rows(self.entry.deleted.check(self._deleted))
+
+    def live_tables(self, live: np.ndarray | None = None) -> Iterator[pa.Table]:
+        """The stored rows that are live, or that will be by the mask `live`."""
+        live = self.live if live is None else live
+        return self.files.tables(None if live is None else np.flatnonzero(live))
 
     def rows_of_runs(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows of these runs, and for each the position of its run."""

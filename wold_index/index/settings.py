@@ -91,7 +91,7 @@ class Settings:
 
     @property
     def vectors_only(self) -> bool:
-        return len(self.recipe.features) == 1
+        return not self.recipe.reranks
 
     @property
     def tiles_overlap(self) -> bool:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -36,7 +37,9 @@ class Snapshot:
         if earlier is not None and earlier.manifest.models == manifest.models:
             self._models = earlier._models
         else:
-            self._models = cache(partial(_models, manifest.models, self._open(manifest.models)))
+            self._models = cache(
+                partial(_models, manifest.models, self._open_derived(manifest.models))
+            )
         shared = {} if earlier is None else {s.entry.data: s.files for s in earlier.segments}
         self.segments: list[Segment] = []
         self.starts = [0]
@@ -156,9 +159,8 @@ class Snapshot:
     def tables(self, rows: np.ndarray, *, copy: bool = True) -> Iterator[pa.Table]:
         """All the stored columns of these rows, once each and in the order of their numbers."""
         for segment, _, local in self.split(rows):
-            wanted = np.zeros(segment.entry.rows, bool)
-            wanted[local] = True
-            yield from segment.files.tables(wanted, copy=copy)
+            if len(local):
+                yield from segment.files.tables(np.unique(local), copy=copy)
 
     def descriptors(self, rows: np.ndarray) -> Descriptors:
         parts = [descriptors_of(table) for table in self.tables(rows, copy=False)]
@@ -186,7 +188,7 @@ class Snapshot:
         stored.check_size(content)
         return content
 
-    def _open_derived(self, stored: StoredFile) -> pa.Buffer | None:
+    def _open_derived(self, stored: StoredFile | None) -> pa.Buffer | None:
         try:
             return self._open(stored)
         except DamagedIndexError:
@@ -195,5 +197,9 @@ class Snapshot:
             return None
 
 
-def _models(stored: StoredFile, content: pa.Buffer) -> Models:
-    return Models.from_arrays(read_arrays(stored.check(content)))
+def _models(stored: StoredFile | None, content: pa.Buffer | None) -> Models:
+    assert stored is not None, "only an empty index has no models"
+    with suppress(DamagedIndexError):
+        if content is not None:
+            return Models.from_arrays(read_arrays(stored.check(content)))
+    raise DamagedIndexError(f"{stored.name} is missing or damaged: compact rebuilds it")

@@ -31,8 +31,8 @@ def raw_gamma(vectors: Any, name: str = "vectors") -> np.ndarray:
     return gamma
 
 
-def read_vectors(given: Any) -> tuple[np.ndarray, pa.ChunkedArray | None, Metadata | None]:
-    """f_γ and, from a table, its `id` column and its other columns."""
+def read_vectors(given: Any) -> tuple[Any, pa.ChunkedArray | None, Metadata | None]:
+    """The unchecked vectors and, from a table, its `id` column and its other columns."""
     if is_path(given):
         try:
             if Path(given).suffix.lower() == ".npy":
@@ -44,7 +44,7 @@ def read_vectors(given: Any) -> tuple[np.ndarray, pa.ChunkedArray | None, Metada
         except (OSError, ValueError, EOFError, pa.ArrowException) as error:
             raise InvalidInputError(f"cannot read {given} as .npy or Parquet: {error}") from error
     if not hasattr(given, "__arrow_c_stream__"):
-        return raw_gamma(given), None, None
+        return given, None, None
     table = pa.table(given)
     table = table.drop([name for name in table.column_names if name.startswith("__index_level_")])
     key = next((name for name in table.column_names if name.casefold() in ("$id", "id")), None)
@@ -55,7 +55,7 @@ def read_vectors(given: Any) -> tuple[np.ndarray, pa.ChunkedArray | None, Metada
         for field in table.schema
         if field.name not in (key, *used) and field.name[:1] != "$" and not _is_numbers(field.type)
     ]
-    return raw_gamma(values), ids, Metadata(table.select(others)) if others else None
+    return values, ids, Metadata(table.select(others)) if others else None
 
 
 def _vector_columns(table: pa.Table) -> tuple[list[str], np.ndarray]:

@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from wold_index.descriptors import Descriptors
-from wold_index.errors import ImageError, InvalidInputError, NotAnImageError
+from wold_index.errors import ImageError, InvalidInputError
 from wold_index.features.describe import describe_regions
 from wold_index.features.probes import measure_probes
+from wold_index.images.picture import check_describable
 from wold_index.images.raster import Raster
 from wold_index.images.reading import open_image
 from wold_index.images.tiles import BATCH_PIXELS, Tiles, cut, tile_grid
@@ -22,7 +23,7 @@ from wold_index.storage.columns import BOX, item_table
 
 
 class Outcome(NamedTuple):
-    """What came of a unit. `problem` says why it failed, and is "" if it is no image at all."""
+    """What came of a unit. `problem` says why it failed."""
 
     rows: int = 0
     skipped: int = 0
@@ -49,7 +50,7 @@ def describe_task(task: Task) -> Described:
         except (InvalidInputError, OSError) as error:
             if unit.source.file is None:
                 raise type(error)(f"image {unit.source.name!r}: {error}") from error
-            outcome, own = Outcome(problem="" if type(error) is NotAnImageError else str(error)), {}
+            outcome, own = Outcome(problem=str(error)), {}
         outcomes.append(outcome)
         good += [outcome.problem is None] * (measurer.count - before)
         for name, values in own.items():
@@ -90,6 +91,7 @@ def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, dict[
         "$file": None if source.file in (None, source.name) else os.fsencode(source.file or ""),
         "$stamp": source.stamp,
         "$digest": digest,
+        "$sizes": [*raster.original_size, raster.width, raster.height] if settings.tile else None,
         **dict.fromkeys(("$crs", "$transform", "$lon", "$lat")),
     }
     own = dict(zip(BOX, map(list, zip(*boxes, strict=True)), strict=False))
@@ -110,7 +112,6 @@ def _regions(raster: Raster, unit: Unit, task: Task) -> Iterator[tuple[Tiles, di
     if not settings.regions:
         yield from ((tiles, {}) for tiles in pieces)
         return
-    from wold_index.images.picture import check_describable
     from wold_index.regions.patches import region_patches
 
     check_describable("the image", raster.width, raster.height)

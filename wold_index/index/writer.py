@@ -127,7 +127,7 @@ class _Writer:
 
     def _batches(self, segments: list[Segment]) -> Iterator[pa.Table]:
         """The live rows of these segments, then the new ones."""
-        old = (t for s in segments for t in s.files.tables(self._live.get(s, s.live)))
+        old = (t for s in segments for t in s.live_tables(self._live.get(s)))
         tables = chain(old, self._change.tables())
         return in_batches((conformed(t, self._manifest.columns) for t in tables), BATCH_ROWS)
 

@@ -3,7 +3,6 @@
 The arrays come first, then a JSON list of them, then that list's length in eight bytes.
 """
 
-import ast
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +27,7 @@ class ArrayWriter:
         else:
             self._sink.write(bytes(-self._sink.tell() % _ALIGNMENT))
             self._entries[name] = {
-                "dtype": repr(np.lib.format.dtype_to_descr(rows.dtype)),
+                "dtype": np.lib.format.dtype_to_descr(rows.dtype),
                 "shape": list(rows.shape),
                 "offset": self._sink.tell(),
             }
@@ -50,7 +49,7 @@ def read_arrays(content: pa.Buffer) -> dict[str, np.ndarray]:
     return {
         name: np.ndarray(
             entry["shape"],
-            np.lib.format.descr_to_dtype(ast.literal_eval(entry["dtype"])),
+            np.lib.format.descr_to_dtype(entry["dtype"]),
             memory,
             entry["offset"],
         )

@@ -18,6 +18,7 @@ SOURCE_COLUMNS = {
     "$digest": pa.binary(),
     "$crs": pa.string(),
     "$transform": pa.list_(pa.float64()),
+    "$sizes": pa.list_(pa.int32()),  # of a tiled source: width and height, then both as resized
 }
 ITEM_COLUMNS = {
     "$id": pa.large_string(),

@@ -54,6 +54,10 @@ class Sink:
         os.close(self._descriptor)
 
     def write(self, data: Any) -> None:
+        # A Parquet writer that failed flushes when it is collected, and by then the descriptor's
+        # number may belong to another file.
+        if self.closed:
+            return
         rest = memoryview(data).cast("B")
         self._size += len(rest)
         self._crc32 = zlib.crc32(rest, self._crc32)

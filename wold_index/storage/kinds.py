@@ -120,7 +120,7 @@ def widened(columns: Mapping[str, str], schema: pa.Schema) -> dict[str, str]:
 
 
 def conformed(table: pa.Table, columns: Mapping[str, str]) -> pa.Table:
-    """The table's built-in columns, then exactly `columns`, cast without loss or filled by nulls."""
+    """The table's built-in columns, then exactly `columns`, cast without loss or made null."""
     held = dict(zip(table.column_names, table.columns, strict=True))
     result = {name: column for name, column in held.items() if name.startswith("$")}
     for name, kind in columns.items():

@@ -34,26 +34,27 @@ def written_to(sink: Any, tables: Iterable[pa.Table]) -> Generator[pa.Table, Non
             writer.write_table(table, GROUP_ROWS)
 
 
-def read_rows(
-    content: pa.Buffer, wanted: np.ndarray | None = None, footer: Any = None
-) -> Iterator[pa.Table]:
-    """The rows where `wanted` holds, or all, a row group at a time."""
-    import pyarrow.parquet as pq
+class RowReader:
+    """The rows of one file. Many threads may read at once."""
 
-    file = pq.ParquetFile(pa.BufferReader(content), metadata=footer, pre_buffer=False)
-    groups: Iterable[int] = range(file.num_row_groups)
-    if wanted is not None:
-        groups = np.unique(np.flatnonzero(wanted) // GROUP_ROWS).tolist()
-    for group in groups:
-        table = file.read_row_group(group, use_threads=False)
-        keep = None if wanted is None else wanted[group * GROUP_ROWS :][: len(table)]
-        yield table if keep is None or keep.all() else table.filter(keep)
+    def __init__(self, content: pa.Buffer) -> None:
+        import pyarrow.parquet as pq
 
+        self._content, self._footer = content, pq.read_metadata(pa.BufferReader(content))
+        sizes = [self._footer.row_group(n).num_rows for n in range(self._footer.num_row_groups)]
+        self._starts = np.cumsum([0, *sizes])
 
-def read_footer(content: pa.Buffer) -> Any:
-    import pyarrow.parquet as pq
+    def tables(self, rows: np.ndarray | None = None) -> Iterator[pa.Table]:
+        """These ascending rows, or all, a row group at a time."""
+        import pyarrow.parquet as pq
 
-    return pq.read_metadata(pa.BufferReader(content))
+        file = pq.ParquetFile(pa.BufferReader(self._content), metadata=self._footer)
+        bounds = self._starts if rows is None else rows.searchsorted(self._starts)
+        for group in np.flatnonzero(np.diff(bounds)).tolist():
+            table = file.read_row_group(group, use_threads=False)
+            if rows is not None and bounds[group + 1] - bounds[group] < len(table):
+                table = table.take(rows[bounds[group] : bounds[group + 1]] - self._starts[group])
+            yield table
 
 
 def live_rows_bytes(live: np.ndarray) -> pa.Buffer:
@@ -66,6 +67,6 @@ def live_rows_bytes(live: np.ndarray) -> pa.Buffer:
 
 
 def read_live_rows(content: pa.Buffer) -> np.ndarray:
-    live = next(read_rows(content))["live"].combine_chunks()
+    live = next(RowReader(content).tables())["live"].combine_chunks()
     bits = np.frombuffer(live.buffers()[1], np.uint8)
     return np.unpackbits(bits, count=len(live), bitorder="little").view(bool)
