@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from wold_index.cli import building, demo, keeping, looking, searching
+from wold_index.cli import building, demo, keeping, looking, maps, searching, serve
 
 app = Typer(
     help="Find similar textures. Start with: wold-index demo",
@@ -16,6 +16,7 @@ for command in (
     demo.demo,
     building.build,
     searching.search,
+    serve.serve,
     building.add,
     keeping.delete,
     keeping.update_metadata,
@@ -30,3 +31,4 @@ for command in (
     looking.segment,
 ):
     app.command()(command)
+app.command("map")(maps.draw_map)

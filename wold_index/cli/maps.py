@@ -1,0 +1,75 @@
+"""The map command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wold_index.cli import options as shared
+from wold_index.cli.common import given, index_class, say
+from wold_index.cli.searching import _parsed
+from wold_index.errors import InvalidInputError
+
+_PLAIN = (
+    *("box", "point", "source", "threads"),
+    *("ranking", "within", "rotation_invariant", "colour"),
+)
+
+
+def draw_map(
+    path: shared.IndexPath,
+    images: Annotated[
+        list[Path] | None, Argument(metavar="QUERY...", help="One or more examples of a texture.")
+    ] = None,
+    out: Annotated[
+        list[Path] | None,
+        Option(
+            "-o",
+            "--out",
+            help="A .png to look at, or a .tif of distances for a GIS. May be repeated. "
+            "[default: map.png, and map.tif for a georeferenced source]",
+        ),
+    ] = None,
+    source: Annotated[
+        str | None, Option(help="The picture to map. [default: the query's own, or the only one]")
+    ] = None,
+    ids: Annotated[list[str] | None, Option("--id", help="The query is a stored tile.")] = None,
+    point: Annotated[
+        tuple[float, float] | None, Option(metavar="LON LAT", help="The query is the tile here.")
+    ] = None,
+    box: shared.Box = None,
+    where: shared.Where = None,
+    within: shared.Within = None,
+    ranking: Annotated[
+        str | None, Option(help="fused (the default), wold, mrsar, harmonic or gabor.")
+    ] = None,
+    rotation_invariant: Annotated[
+        bool, Option("--rotation-invariant", help="Match the texture at any angle.")
+    ] = False,
+    scales: Annotated[
+        str | None, Option(metavar="0.7,1,1.4", help="Try the image at these zooms.")
+    ] = None,
+    colour: Annotated[float | None, Option(help="The weight of colour. [default: 0]")] = None,
+    limits: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="NEAR FAR", help="The distances at the two ends of the colour bar."),
+    ] = None,
+    max_side: Annotated[int, Option(help="The most pixels on the longer side of a .png.")] = 1024,
+    threads: shared.Threads = None,
+) -> None:
+    """Draw how much every tile of a picture resembles a query."""
+    options = given(locals(), _PLAIN) | given(_parsed(where, None, scales), ("where", "scales"))
+    if sum(map(bool, (images, ids, point))) != 1:
+        raise InvalidInputError("give one kind of query: an image, --id or --point")
+    index = index_class().open(path)
+    from wold_index.pictures.maps import save_map
+
+    similarity = index.similarity_map(images or None, id=ids or None, **options)
+    defaults = ["map.png", "map.tif"] if similarity.georeference else ["map.png"]
+    targets = out or [Path(name) for name in defaults]
+    for target in targets:
+        if target.exists() and any(map(target.samefile, images or ())):
+            raise InvalidInputError(f"{target} is the query: save the map elsewhere, with --out")
+    for target in targets:
+        save_map(similarity, target, max_side, limits=limits)
+        say(f"Wrote {target}")
