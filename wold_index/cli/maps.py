@@ -26,6 +26,7 @@ def draw_map(
         Option(
             "-o",
             "--out",
+            metavar="FILE",
             help="A .png to look at, or a .tif of distances for a GIS. May be repeated. "
             "[default: map.png, and map.tif for a georeferenced source]",
         ),
@@ -33,7 +34,9 @@ def draw_map(
     source: Annotated[
         str | None, Option(help="The picture to map. [default: the query's own, or the only one]")
     ] = None,
-    ids: Annotated[list[str] | None, Option("--id", help="The query is a stored tile.")] = None,
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="ID", help="The query is a stored tile.")
+    ] = None,
     point: Annotated[
         tuple[float, float] | None, Option(metavar="LON LAT", help="The query is the tile here.")
     ] = None,

@@ -1,7 +1,7 @@
 """Where a raster's pixels lie on the Earth. rasterio does every change of coordinate system."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -84,12 +84,11 @@ class Georeference:
         matrix = np.reshape(self.transform, (2, 3))
         offsets = _reproject(_WGS84, self.crs, places.reshape(-1, 2)) - matrix[:, 2]
         inverse = np.linalg.inv(matrix[:, :2])
-        pixels = offsets @ inverse.T
-        if _is_geographic(self.crs):
-            # Its longitudes may run on past ±180: of a place's aliases, take the first in the grid.
-            aliases = pixels + np.array([0, 360, -360])[:, None, None] * inverse[:, 0]
-            away = np.where((aliases >= -1).all(axis=2), aliases.sum(axis=2), np.inf)
-            pixels = aliases[away.argmin(axis=0), np.arange(len(pixels))]
+        # A grid may run on past the 180th meridian: of a place's aliases, take the first in it.
+        turns = np.array([0, 1, -1])[:, None, None] * _turn_of_the_globe(self.crs) * inverse[:, 0]
+        aliases = offsets @ inverse.T + turns
+        away = np.where((aliases >= -1).all(axis=2), aliases.sum(axis=2), np.inf)
+        pixels = aliases[away.argmin(axis=0), np.arange(len(offsets))]
         x, y = pixels.T.reshape(2, *places.shape[:-1])
         return x, y
 
@@ -113,8 +112,14 @@ class Georeference:
         return np.stack([a * x + b * y + c, d * x + e * y + f], axis=-1)
 
 
-def _is_geographic(crs: str) -> bool:
-    return import_extra("rasterio.crs", "geo").CRS.from_user_input(crs).is_geographic
+@lru_cache
+def _turn_of_the_globe(crs: str) -> float:
+    """After how much of its X a CRS repeats, as a geographic or a Mercator one does; else 0."""
+    if import_extra("rasterio.crs", "geo").CRS.from_user_input(crs).is_geographic:
+        return 360.0
+    seam = _reproject(_WGS84, crs, np.array([(-180.0, 0), (180, 0), (-180, 45), (180, 45)]))[:, 0]
+    at_equator, further_north = seam[1::2] - seam[::2]
+    return float(at_equator) if np.isclose(at_equator, further_north) else 0.0
 
 
 def _reproject(source: str, target: str, points: np.ndarray) -> np.ndarray:

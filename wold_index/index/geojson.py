@@ -84,15 +84,19 @@ def _geometry(place: Georeference, box: Any) -> dict[str, Any] | None:
 
 def _sheets(outline: np.ndarray, side: int) -> list[np.ndarray]:
     """The outline with no jump in longitude, at each turn of the globe where it may show."""
-    (poles,) = np.nonzero(np.abs(outline[:, 1]) > 90 - 1e-9)
-    if len(poles) == 1:  # a pole has no longitude: leave and reach it along the meridians
-        path = _unwrapped(np.roll(outline, -poles[0], axis=0)[1:])
-        ring = _closed_over_pole(path)
+    path = _unwrapped(np.vstack([outline, outline[:1]]))
+    (at_pole,) = np.nonzero(np.abs(outline[:, 1]) > 90 - 1e-9)
+    (over_pole,) = np.nonzero(np.abs(np.diff(path[:, 0])) > 180 - 1e-6)
+    turn = path[-1, 0] - path[0, 0]
+    # A pole has no longitude, so an outline through one leaves and reaches it along meridians.
+    if len(at_pole) == 1:
+        ring = _closed_over_pole(_unwrapped(np.roll(outline, -at_pole[0], axis=0)[1:]))
+    elif len(over_pole):
+        ring = _closed_over_pole(_unwrapped(np.roll(outline, -over_pole[0] - 1, axis=0)))
+    elif abs(turn) > 180:  # it goes round a pole
+        laps = [path[:-1] + np.array([lap * turn, 0]) for lap in (-2, -1, 0, 1)]
+        return [_closed_over_pole(np.vstack(laps))]
     else:
-        path = _unwrapped(np.vstack([outline, outline[:1]]))
-        if abs(turn := path[-1, 0] - path[0, 0]) > 180:  # it goes round a pole
-            laps = [path[:-1] + np.array([lap * turn, 0]) for lap in (-2, -1, 0, 1)]
-            return [_closed_over_pole(np.vstack(laps))]
         ring = path[:-1:_STEPS] if _is_straight(path, side) else path[:-1]
     return [ring + np.array([shift, 0]) for shift in (-360, 0, 360)]
 
