@@ -1,5 +1,6 @@
 """The command line. Its modules import the rest of the package late, so that --help is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -9,10 +10,7 @@ from wold_index.errors import WoldIndexError
 
 def main() -> None:
     """Run a command. An error raised on purpose is one line, and exit status 1."""
-    # Idle BLAS threads spin on the cores that our own threads need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage: collecting less often starts a quarter sooner.
-    gc.set_threshold(200_000)
+    _tune_process()
     from wold_index.cli.app import app
     from wold_index.cli.common import say
 
@@ -21,5 +19,11 @@ def main() -> None:
     except (WoldIndexError, OSError, MemoryError) as error:
         say(f"error: {str(error) or 'out of memory'}")
         sys.exit(1)
-    finally:
-        gc.freeze()  # or shutting down walks all those objects, several times
+
+
+def _tune_process() -> None:
+    # Idle BLAS threads spin on the cores that our own threads need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Walking them, now and at exit, is wasted time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

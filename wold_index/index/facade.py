@@ -165,7 +165,7 @@ class Index:
         with self._writing() as snapshot:
             change, report = _addition(snapshot, images, options)
             self._commit(snapshot, change, options.get("threads"))
-        return report
+        return report.logged()
 
     def delete(self, ids: Any = None, *, where: Any = None) -> int:
         """Delete items, or whole sources, by name or by a condition. Returns how many items."""
@@ -298,7 +298,7 @@ class Index:
                     raise _nothing_to_index(report)
             commit(empty, change, threads)
             index = cls(Snapshot.latest(folder))
-        index.report = report
+        index.report = report and report.logged()
         return index
 
     @contextmanager

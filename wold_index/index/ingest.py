@@ -62,6 +62,12 @@ class Report:
     ignored: list[str] = field(default_factory=list)
     unmatched: list[Any] = field(default_factory=list)
 
+    def logged(self) -> "Report":
+        """Warn of each failure, so that it shows even if nobody reads the report."""
+        for name, problem in self.failed.items():
+            _log.warning("%s was not indexed: %s", name, problem)
+        return self
+
 
 def add_images(
     snapshot: Snapshot,
@@ -110,8 +116,6 @@ def add_images(
     report.skipped, report.ignored, report.failed = rows.skipped, plan.ignored, plan.failed
     report.failed |= rows.failed
     report.unchanged, report.pruned = len(plan.unchanged), len(vanished)
-    for name, problem in report.failed.items():
-        _log.warning("%s was not indexed: %s", name, problem)
     return change, report
 
 

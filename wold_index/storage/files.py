@@ -13,6 +13,7 @@ from wold_index.errors import DamagedIndexError, StorageError, WoldIndexError
 
 # Smaller files are read whole, which is as quick as mapping and leaves nothing open.
 _LEAST_MAPPED_BYTES = 1 << 22
+_BUFFER_BYTES = 1 << 16
 
 
 class StoredFile(NamedTuple):
@@ -44,6 +45,7 @@ class Sink:
         self._descriptor = os.open(
             path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o666
         )
+        self._pending = bytearray()
         self.closed = False
 
     def __enter__(self) -> Self:
@@ -58,19 +60,28 @@ class Sink:
         # number may belong to another file.
         if self.closed:
             return
-        rest = memoryview(data).cast("B")
-        self._size += len(rest)
-        self._crc32 = zlib.crc32(rest, self._crc32)
-        while rest:
-            rest = rest[os.write(self._descriptor, rest) :]
+        content = memoryview(data).cast("B")
+        self._size += len(content)
+        if len(self._pending) + len(content) < _BUFFER_BYTES:
+            self._pending += content
+        else:
+            self._flush(content)
 
     def tell(self) -> int:
         return self._size
 
     def finish(self, *, durable: bool = True) -> StoredFile:
+        self._flush(memoryview(b""))
         if durable:
             os.fsync(self._descriptor)
         return StoredFile(self._name, self._size, self._crc32)
+
+    def _flush(self, more: memoryview) -> None:
+        pending, self._pending = self._pending, bytearray()
+        for rest in (memoryview(pending), more):
+            self._crc32 = zlib.crc32(rest, self._crc32)
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
 
 
 def write_file(path: Path, content: Any, *, durable: bool = True) -> StoredFile:
