@@ -46,9 +46,8 @@ _TINY = 1e-9
 _TIE = 1e-3
 _PATTERNS = 256
 _BITS = np.unpackbits(np.arange(_PATTERNS, dtype=np.uint8)[:, None], axis=1)
-_CLASS = np.where(
-    (_BITS > np.roll(_BITS, 1, axis=1)).sum(axis=1) > 1, 9, _BITS.sum(axis=1, dtype=int)
-)
+_ARCS = np.greater(_BITS, np.roll(_BITS, 1, axis=1)).sum(axis=1)
+_CLASS = np.where(_ARCS > 1, CLASSES - 1, _BITS.sum(axis=1, dtype=int))
 # The column of each pattern, in the four histograms. Falls are the bits that are not set.
 _COLUMN = np.concatenate(
     [_CLASS, _CLASS + CLASSES, _CLASS + 2 * CLASSES, _CLASS[::-1] + 3 * CLASSES]

@@ -8,15 +8,16 @@ import numpy as np
 
 HITS = 96
 # Edges fade on the scale of each end's distance to this neighbour, and this sharply.
-_NEIGHBOUR = 4
-_SHARPNESS = 5.0
+_NEIGHBOUR = 6
+_SHARPNESS = 7.0
 # The share of what reaches a hit that it passes on.
-_ONWARD = 0.9
-_OWN = 1.0
+_ONWARD = 0.95
+# Hits reached by less than this share of the most keep their order: so little says nothing.
+_FAINT = 0.1
 
 
 def diffused_order(examples: np.ndarray, hits: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """The hits' new order, from unit embeddings and their distances. Those at 0 stay first."""
+    """The hits' new order, from their points and distances. Those at 0 stay first."""
     points = np.vstack([examples, hits])
     lengths = np.square(points).sum(axis=1)
     squares = np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0)
@@ -27,4 +28,4 @@ def diffused_order(examples: np.ndarray, hits: np.ndarray, distances: np.ndarray
     degrees = edges.sum(axis=1)
     sources = np.sqrt(degrees) * (np.arange(len(points)) < len(examples))
     reached = np.linalg.solve(np.diag(degrees) - _ONWARD * edges, sources)[len(examples) :]
-    return np.argsort(distances**_OWN / np.maximum(reached, 1e-300), kind="stable")
+    return np.argsort(distances / (reached / reached.max() + _FAINT), kind="stable")

@@ -11,7 +11,7 @@ from wold_index.errors import InvalidInputError, LimitError, MissingFeatureError
 from wold_index.features.recipe import Recipe
 
 RANKINGS = ("fused", "wold", "mrsar", "harmonic", "gabor")
-# Clean queries need a third as many. Blurred or darker ones are lost by the filter, not the reranker.
+# Clean queries need a third as many: it is the filter that loses blurred or darker ones.
 DEFAULT_CANDIDATES = 768
 MAX_SCALES = 32
 MAX_ZOOM = 16.0

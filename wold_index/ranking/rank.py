@@ -11,7 +11,7 @@ from wold_index.descriptors import Descriptors
 from wold_index.features.recipe import Recipe
 from wold_index.models.fitted import Models
 from wold_index.models.metric import UNIT
-from wold_index.ranking.comparison import Comparison
+from wold_index.ranking.comparison import COLOUR_UNIT, Comparison
 from wold_index.ranking.expansion import HITS, diffused_order
 from wold_index.ranking.options import RankOptions
 from wold_index.ranking.query import Query, View
@@ -69,7 +69,7 @@ def rank(
     seeds = records["vector"][_best(ranked, _SEEDS)]
     more = collection.nearest(np.median(seeds, axis=0, keepdims=True), count)
     records, ranked = rerank(np.union1d(ranked.rows, more))
-    _expand(query, records, ranked, int(options.rotation_invariant))
+    _expand(query, records, ranked, options)
     return ranked
 
 
@@ -118,13 +118,17 @@ def _best(ranked: Ranked, count: int) -> np.ndarray:
     return np.argsort(ranked.distances, kind="stable")[:count]
 
 
-def _expand(query: Query, records: np.ndarray, ranked: Ranked, which: int) -> None:
+def _expand(query: Query, records: np.ndarray, ranked: Ranked, options: RankOptions) -> None:
     """Reorder the best hits in place. Each place keeps its distance, so `max_distance` holds."""
+
+    def points(some: np.ndarray) -> np.ndarray:
+        embeddings = some["embeddings"][:, int(options.rotation_invariant)] / UNIT
+        return np.hstack([embeddings, options.colour / COLOUR_UNIT * some["colour"]])
+
     best = _best(ranked, HITS)
-    hits = records["embeddings"][best, which] / UNIT
+    hits, distances = points(records.take(best)), ranked.distances[best]
     examples = []
     for views in query.examples:
-        own = np.array([view.record["embeddings"][which] for view in views]) / UNIT
-        examples.append(own[np.argmax(own @ hits[0])])
-    distances = ranked.distances[best]
+        own = points(np.array([view.record for view in views]))
+        examples.append(own[np.square(own - hits[0]).sum(axis=1).argmin()])
     ranked.distances[best[diffused_order(np.array(examples), hits, distances)]] = distances
