@@ -10,7 +10,14 @@ import pyarrow as pa
 from wold_index.errors import InvalidInputError
 from wold_index.index.snapshot import Snapshot
 from wold_index.storage import files
-from wold_index.storage.columns import BOX, ITEM_COLUMNS, SOURCE_COLUMNS, in_batches, public_names
+from wold_index.storage.columns import (
+    BOX,
+    ITEM_COLUMNS,
+    SOURCE_COLUMNS,
+    in_batches,
+    public_names,
+    unpacked,
+)
 from wold_index.storage.kinds import conformed
 
 _LEADING = ("$id", "$source", *BOX)
@@ -95,10 +102,10 @@ def _exported(snapshot: Snapshot) -> Iterator[pa.Table]:
         for table in segment.live_tables():
             table = conformed(table, columns)
             features = [n for n in table.column_names if n not in {*first, *_PRIVATE, *_LEADING}]
-            yield table.select([*first, *features])
+            yield unpacked(table.select([*first, *features]))
 
 
 def _common(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_fixed_size_list(kind) or pa.types.is_list(kind):
         return pa.list_(_common(kind.value_type))
-    return {pa.large_string(): pa.string(), pa.float16(): pa.float32()}.get(kind, kind)
+    return pa.string() if kind == pa.large_string() else kind

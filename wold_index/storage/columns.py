@@ -48,9 +48,20 @@ def descriptors_of(table: pa.Table) -> Descriptors:
     return Descriptors({name[1:]: _to_numpy(table[name].combine_chunks()) for name in names})
 
 
+def unpacked(table: pa.Table) -> pa.Table:
+    """The table with its packed float16 features as lists of float32, which any reader knows."""
+    for position, field in enumerate(table.schema):
+        if pa.types.is_fixed_size_binary(field.type):
+            values = _to_numpy(table[position].combine_chunks()).astype(np.float32)
+            table = table.set_column(position, field.name, _to_arrow(values))
+    return table
+
+
 def listed_columns(schema: pa.Schema) -> list[str]:
     """The columns that users see of each item: all but the bulky ones and the source's."""
-    bulky = {n for n in descriptor_columns(schema) if pa.types.is_nested(schema.field(n).type)}
+    bulky = {
+        n for n in descriptor_columns(schema) if not pa.types.is_primitive(schema.field(n).type)
+    }
     return [name for name in schema.names if name not in {*bulky, *SOURCE_COLUMNS, "$probe"}]
 
 
@@ -77,6 +88,10 @@ def in_batches(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
 
 
 def _to_arrow(values: np.ndarray) -> pa.Array:
+    if values.ndim > 1 and values.dtype == np.float16:
+        # As lists, these hundreds of numbers would take most of the time of every write and merge.
+        packed = pa.py_buffer(np.ascontiguousarray(values))
+        return pa.Array.from_buffers(pa.binary(2 * values.shape[1]), len(values), [None, packed])
     if values.ndim > 1:
         rows = _to_arrow(values.reshape(-1))
         return pa.FixedSizeListArray.from_arrays(rows, type=_list_of(rows.type, values.shape[1]))
@@ -90,6 +105,12 @@ def _list_of(kind: pa.DataType, width: int) -> pa.DataType:
 
 
 def _to_numpy(array: pa.Array) -> np.ndarray:
+    if pa.types.is_fixed_size_binary(array.type):
+        size = array.type.byte_width
+        halves = np.frombuffer(
+            array.buffers()[1], "<f2", len(array) * size // 2, array.offset * size
+        )
+        return halves.reshape(len(array), size // 2).copy()
     if pa.types.is_fixed_size_list(array.type):
         return _to_numpy(array.flatten()).reshape(len(array), array.type.list_size)
     if pa.types.is_struct(array.type):
