@@ -3,7 +3,7 @@ import pytest
 
 from wold_index.backends.contract import brute_force, texture_like
 from wold_index.errors import InvalidInputError
-from wold_index.study.filtering import filtering_study, plain_candidates
+from wold_index.study.filtering import filtering_table, plain_candidates
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def test_plain_candidates_follow_their_definition(bits):
 
 
 def test_fewer_bits_leave_more_candidates_and_pages_save_bytes(gamma):
-    rows = filtering_study(gamma).to_pylist()
+    rows = filtering_table(gamma).to_pylist()
     assert [(row["normalization"], row["bits"]) for row in rows] == [
         (name, bits) for name in ("standard", "rayleigh") for bits in (8, 7, 6, 5, 4)
     ]
@@ -41,13 +41,13 @@ def test_fewer_bits_leave_more_candidates_and_pages_save_bytes(gamma):
 
 def test_given_queries_and_mean_std_vectors_are_taken(gamma):
     mean_std = np.hstack([gamma[:, :30].repeat(2, axis=1), gamma[:, 30:]])
-    direct = filtering_study(gamma[:500], gamma[-5:], bits=[6])
+    direct = filtering_table(gamma[:500], gamma[-5:], bits=[6])
     assert direct["vectors"].to_pylist() == [500, 500]
-    assert filtering_study(mean_std[:500], mean_std[-5:], bits=[6]) == direct
+    assert filtering_table(mean_std[:500], mean_std[-5:], bits=[6]) == direct
 
 
 def test_a_few_identical_vectors_are_all_candidates():
-    table = filtering_study(np.ones((4, 32)), bits=[8])
+    table = filtering_table(np.ones((4, 32)), bits=[8])
     assert table["plain_candidates"].to_pylist() == [3, 3]
 
 
@@ -63,13 +63,13 @@ def test_a_few_identical_vectors_are_all_candidates():
 )
 def test_bad_input_is_refused_with_its_cause(shape, options, message):
     with pytest.raises(InvalidInputError, match=message):
-        filtering_study(np.ones(shape), **options)
+        filtering_table(np.ones(shape), **options)
 
 
 def test_equalizing_real_gamma_leaves_fewer_candidates(data):
     from tools.datasets import brodatz
     from wold_index.features import gabor
 
-    table = filtering_study(gabor.measure(brodatz()[0])["gamma"], bits=[5])
+    table = filtering_table(gabor.measure(brodatz()[0])["gamma"], bits=[5])
     standard, rayleigh = table["plain_candidates"].to_pylist()
     assert rayleigh < 0.7 * standard

@@ -8,11 +8,11 @@ import pytest
 from wold_index.backends.contract import texture_like
 from wold_index.backends.registry import backend_names, check_options
 from wold_index.errors import InvalidInputError
-from wold_index.study.tradeoff import recommended_command, tradeoff_study
+from wold_index.study.tradeoff import recommended_command, tradeoff_table
 
 
 def test_every_backend_is_measured_and_wider_searches_recall_more():
-    table = tradeoff_study(np.sqrt(-np.log(texture_like(4000)[0])) * 10, k=10)
+    table = tradeoff_table(np.sqrt(-np.log(texture_like(4000)[0])) * 10, k=10)
     rows = table.to_pylist()
     assert {row["backend"] for row in rows} == set(backend_names())
     for row in rows:
@@ -26,7 +26,7 @@ def test_every_backend_is_measured_and_wider_searches_recall_more():
 
 
 def test_a_few_identical_vectors_are_all_found():
-    table = tradeoff_study(np.ones((5, 32)), backends="faiss-hnsw")
+    table = tradeoff_table(np.ones((5, 32)), backends="faiss-hnsw")
     assert set(table["recall"].to_pylist()) == {1}
 
 

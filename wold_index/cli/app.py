@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from wold_index.cli import building, demo, keeping, looking, maps, searching, serve
+from wold_index.cli import building, demo, keeping, looking, maps, searching, serve, study
 
 app = Typer(
     help="Find similar textures. Start with: wold-index demo",
@@ -32,3 +32,4 @@ for command in (
 ):
     app.command()(command)
 app.command("map")(maps.draw_map)
+app.add_typer(study.app, name="study")

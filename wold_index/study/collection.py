@@ -12,16 +12,17 @@ from typing import Any, Self, TypedDict, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from wold_index.checks import finite_rows
 from wold_index.descriptors import Descriptors
 from wold_index.errors import InvalidInputError, MissingFeatureError
-from wold_index.features.gabor import MEAN_STD_WIDTH
+from wold_index.features.gabor import GAMMA_WIDTH, MEAN_STD_WIDTH
 from wold_index.images.reading import open_image
 from wold_index.index.describing import Progress
 from wold_index.index.facade import Index
 from wold_index.index.folders import Folders
 from wold_index.index.inputs import checked_ids, each_image, is_path
 from wold_index.index.listing import listed
-from wold_index.index.pixels import _resized as resized_box
+from wold_index.index.pixels import resized_box
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.vectors import raw_gamma, read_vectors
 from wold_index.index.where import select
@@ -158,6 +159,7 @@ def opened(source: Any, threads: int | None, options: Mapping[str, Any]) -> Iter
         metadata = _metadata(rest)
         _refuse(rest, "vectors")
         vectors, ids, own = read_vectors(source)
+        vectors = finite_rows("vectors", vectors, (GAMMA_WIDTH, MEAN_STD_WIDTH))
         if not len(vectors):
             raise InvalidInputError("there are no vectors to study")
         yield Collection(np.arange(len(vectors)), None, vectors, ids, metadata or own)

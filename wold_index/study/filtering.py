@@ -6,7 +6,7 @@ dimension's range into 2^bits equal cells, and reads every row's cell numbers fo
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -15,21 +15,62 @@ from wold_index.backends.page_search import search_pages
 from wold_index.backends.va import VAFile
 from wold_index.checks import whole_number
 from wold_index.compiled import REORDER, kernel
+from wold_index.errors import InvalidInputError
 from wold_index.parallel import map_threads
+from wold_index.study.collection import SourceOptions, opened
 from wold_index.study.held_out import normalized_split
+from wold_index.study.result import Sheet, Study, rounded
+
+# The paper's own settings.
+_NEIGHBOURS, _BITS = 20, (8, 7, 6, 5, 4)
 
 
 def filtering_study(
+    source: Any,
+    *,
+    queries: Any = None,
+    k: int = _NEIGHBOURS,
+    bits: Sequence[int] = _BITS,
+    threads: int | None = None,
+    **options: Unpack[SourceOptions],
+) -> Study:
+    """What an exact search reads under both normalizations: a plain VA-file beside ours.
+
+    `queries` are raw vectors or their file. docs/studies.md describes the table.
+    """
+    with opened(source, threads, options) as collection:
+        table = filtering_table(
+            collection.descriptors.gamma, queries, k=k, bits=bits, threads=threads
+        )
+    first = table.to_pylist()[0]
+    notes = [
+        f"Means over {first['queries']:,} {'held-out ' * (queries is None)}queries for the "
+        f"{min(k, first['vectors']):,} nearest of {first['vectors']:,} vectors.",
+        "A plain VA-file reads every row's cells, then measures its candidates exactly. Ours "
+        f"reads some of its {first['all_pages']:,} pages, and measures the rows they leave.",
+        *collection.notes,
+    ]
+    header = ["normalization", "bits", "plain: candidates", "kB", "ours: distances", "pages", "kB"]
+    rows = [
+        [row["normalization"], str(row["bits"])]
+        + [rounded(row["plain_candidates"]), rounded(row["plain_bytes"] / 1000)]
+        + [rounded(row["distances"]), rounded(row["pages"]), rounded(row["bytes"] / 1000)]
+        for row in table.to_pylist()
+    ]
+    return Study("filtering", {"work": table}, [Sheet("Work a query", header, rows)], notes)
+
+
+def filtering_table(
     gamma: Any,
     queries: Any = None,
     *,
-    k: int = 20,
-    bits: Sequence[int] = (8, 7, 6, 5, 4),
+    k: int = _NEIGHBOURS,
+    bits: Sequence[int] = _BITS,
     threads: int | None = None,
 ) -> pa.Table:
     """The mean work of a k-NN query on raw f_γ or f_μσ: a row for each normalization and `bits`.
 
-    Without `queries`, some rows are held out. Besides `normalization`, `bits` and `vectors`:
+    Without `queries`, some rows are held out. Besides `normalization`, `bits` and the counts:
 
     - `plain_candidates`: rows whose lower bound is within the k-th smallest upper bound.
     - `plain_bytes`: all the cell numbers, packed, and those candidates' vectors.
@@ -37,6 +78,8 @@ def filtering_study(
     """
     k = whole_number("k", k)
     depths = [whole_number("bits", depth, 2, 8) for depth in np.atleast_1d(bits).tolist()]
+    if not depths:
+        raise InvalidInputError("bits must hold at least one number")
     splits = {name: normalized_split(gamma, queries, name) for name in ("standard", "rayleigh")}
 
     def measure(setting: tuple[str, int]) -> dict[str, Any]:
@@ -52,6 +95,7 @@ def filtering_study(
             "normalization": normalization,
             "bits": depth,
             "vectors": len(vectors),
+            "queries": len(targets),
             "plain_candidates": candidates,
             "plain_bytes": vectors.size * depth / 8 + candidates * vectors[0].nbytes,
             "pages": pages_read,

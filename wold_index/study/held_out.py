@@ -1,35 +1,35 @@
 """The vectors and queries that a study of search runs on."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from wold_index.checks import finite_rows, one_of
+from wold_index.checks import one_of
 from wold_index.errors import InvalidInputError
-from wold_index.features.gabor import GAMMA_WIDTH, MEAN_STD_WIDTH, gamma_from_mean_std
+from wold_index.index.vectors import raw_gamma, read_vectors
 from wold_index.models.equalizer import NORMALIZERS
 
 # Enough queries to give a mean to within a few per cent.
 _HELD_OUT = 200
 
 
-def normalized_split(gamma: Any, queries: Any, normalization: str) -> tuple[np.ndarray, np.ndarray]:
-    """Normalized vectors and queries, from raw f_γ or f_μσ.
+def normalized_split(
+    gamma: Any, queries: Any, normalization: str | Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Normalized vectors and queries, from raw f_γ or f_μσ, by a name or by a fitted transform.
 
     Without `queries`, a seeded tenth of the rows, 200 at most, is held out.
     """
-    normalizer = NORMALIZERS[one_of("normalization", normalization, NORMALIZERS)]()
-    gamma = _as_gamma("vectors", gamma)
+    gamma = raw_gamma(gamma)
     if queries is None:
         count = min(_HELD_OUT, -(-len(gamma) // 10))
         held = np.random.default_rng(0).choice(len(gamma), count, replace=False)
         gamma, queries = np.delete(gamma, held, axis=0), gamma[held]
-    queries = _as_gamma("queries", queries)
+    queries = raw_gamma(read_vectors(queries)[0], "queries")
     if not len(gamma) or not len(queries):
         raise InvalidInputError("this study needs at least one vector to search and one query")
-    return normalizer.fit_transform(gamma), normalizer.transform(queries)
-
-
-def _as_gamma(name: str, values: Any) -> np.ndarray:
-    rows = finite_rows(name, values, (GAMMA_WIDTH, MEAN_STD_WIDTH))
-    return rows if rows.shape[1] == GAMMA_WIDTH else gamma_from_mean_std(rows)
+    if not callable(normalization):
+        normalizer = NORMALIZERS[one_of("normalization", normalization, NORMALIZERS)]()
+        normalization = normalizer.fit(gamma).transform
+    return normalization(gamma), normalization(queries)

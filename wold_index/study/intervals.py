@@ -1,5 +1,8 @@
 """95% confidence intervals for a mean over queries that come in dependent groups."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -34,6 +37,11 @@ def difference_interval(differences: np.ndarray, groups: np.ndarray) -> tuple[fl
     mean, variance, count = _jackknife(differences, groups)
     half = _quantile(count) * np.sqrt(variance) if count > 1 else 2.0
     return float(mean), max(float(mean - half), -1.0), min(float(mean + half), 1.0)
+
+
+def limit_columns(name: str, values: Iterable[Any]) -> dict[str, Any]:
+    """A mean and its limits, as the columns NAME, NAME_low and NAME_high."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
 
 
 def _jackknife(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:

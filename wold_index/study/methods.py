@@ -30,7 +30,7 @@ def by_ranking(collection: Collection, ranking: str, **options: Any) -> Nearest:
         raise MissingFeatureError(
             f"the method {ranking!r} needs images or an index: for vectors, use gamma-rayleigh"
         )
-    request = Request.checked(snapshot, 1, ranking=ranking, max_overlap=1.0, **options)
+    request = Request.checked(snapshot, 1, ranking=ranking, **options)
     positions = np.full(snapshot.starts[-1], -1)
     positions[collection.rows] = np.arange(len(collection))
     if len(collection) < len(snapshot):
@@ -40,7 +40,7 @@ def by_ranking(collection: Collection, ranking: str, **options: Any) -> Nearest:
     def nearest(query: int, k: int) -> tuple[np.ndarray, np.ndarray]:
         deep = replace(request, k=k, candidates=max(k, request.candidates))
         hits = by_id(snapshot, snapshot.ids(collection.rows[query : query + 1]), deep)
-        return positions[hits._rows], hits.distances
+        return positions[hits.rows], hits.distances
 
     return nearest
 

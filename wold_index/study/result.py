@@ -58,7 +58,7 @@ class Study:
     def to_markdown(self) -> str:
         parts = [f"# Study: {self.name}", *map(_literal, self.notes)]
         parts += [sheet.to_markdown() for sheet in (*self.sheets, *self.appendix)]
-        parts += [f"    {_visible(self.command)}"] if self.command else []
+        parts += ["Recommended:", f"    {_visible(self.command)}"] if self.command else []
         return "\n\n".join(parts) + "\n"
 
     def figure(self) -> "Figure":
@@ -92,12 +92,12 @@ class Study:
         return buffer.getvalue()
 
 
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{100 * share:.1f}"
+def percent(share: float) -> str:
+    return f"{100 * share:z.1f}"
 
 
-def with_limits(share: float, low: float, high: float) -> str:
-    return f"{percent(share)} ({percent(low)} to {percent(high)})"
+def with_limits(row: dict[str, Any], name: str) -> str:
+    return f"{percent(row[name])} ({percent(row[f'{name}_low'])} to {percent(row[f'{name}_high'])})"
 
 
 def rounded(number: float) -> str:

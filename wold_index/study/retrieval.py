@@ -14,7 +14,12 @@ from wold_index.features.windows import WINDOW
 from wold_index.ranking.options import RANKINGS
 from wold_index.study.classes import Classes, find_classes
 from wold_index.study.collection import Collection, SourceOptions, bare_rows, opened
-from wold_index.study.intervals import WITHIN_A_CLASS, difference_interval, share_interval
+from wold_index.study.intervals import (
+    WITHIN_A_CLASS,
+    difference_interval,
+    limit_columns,
+    share_interval,
+)
 from wold_index.study.methods import (
     DESCRIPTORS,
     by_matrix,
@@ -126,7 +131,7 @@ def _methods(
         asked += [name for name, (kind, _) in DESCRIPTORS.items() if kind in descriptors]
     for name in asked:
         if name in RANKINGS:
-            yield name, by_ranking(collection, name, **search)
+            yield name, by_ranking(collection, name, max_overlap=1.0, **search)
         else:
             kind, normalization = DESCRIPTORS[name]
             raw = collection.descriptors.gamma if kind == "gamma" else filtered()
@@ -149,16 +154,18 @@ def _tables(queries: Queries, methods: dict[str, Nearest], threads: int | None) 
         rates.append(found[:, 0] / classmates)
         summary.append(
             {"method": name}
-            | _limits("rate", map(float, share_interval(rates[-1], groups)))
-            | _limits("difference", difference_interval(rates[-1] - rates[0], groups))
-            | _limits("first_hit", map(float, share_interval(found[:, 1], groups)))
+            | limit_columns("rate", map(float, share_interval(rates[-1], groups)))
+            | limit_columns("difference", difference_interval(rates[-1] - rates[0], groups))
+            | limit_columns("first_hit", map(float, share_interval(found[:, 1], groups)))
             | {"queries": len(groups), "classmates": classmates.mean()}
         )
         curves.append(
             pa.table(
                 {"method": [name] * len(sizes), "retrieved": sizes}
-                | _limits("recall", share_interval(found[:, 1:] / classmates[:, None], groups))
-                | _limits("precision", share_interval(found[:, 1:] / retrieved, groups))
+                | limit_columns(
+                    "recall", share_interval(found[:, 1:] / classmates[:, None], groups)
+                )
+                | limit_columns("precision", share_interval(found[:, 1:] / retrieved, groups))
             )
         )
     return {
@@ -181,12 +188,10 @@ def _class_rows(
         counts = {"items": int(classes.sizes[number]), "queries": len(own)}
         for method, three in zip(methods, limits, strict=True):
             yield (
-                {"class": classes.names[number], "method": method} | _limits("rate", three) | counts
+                {"class": classes.names[number], "method": method}
+                | limit_columns("rate", three)
+                | counts
             )
-
-
-def _limits(name: str, values: Any) -> dict[str, Any]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
 
 
 def _setting(queries: Queries, offered: int) -> str:
@@ -209,10 +214,8 @@ def _summary(table: pa.Table) -> Sheet:
     rows = [
         [
             row["method"],
-            with_limits(row["rate"], row["rate_low"], row["rate_high"]),
-            with_limits(row["difference"], row["difference_low"], row["difference_high"])
-            if row["method"] != first
-            else "",
+            with_limits(row, "rate"),
+            with_limits(row, "difference") if row["method"] != first else "",
             percent(row["first_hit"]),
         ]
         for row in table.to_pylist()
@@ -225,6 +228,6 @@ def _by_class(tables: dict[str, pa.Table]) -> Sheet:
     rows: dict[str, list[str]] = {}
     for row in tables["classes"].to_pylist():
         cells = rows.setdefault(row["class"], [row["class"], f"{row['items']:,}"])
-        cells.append(with_limits(row["rate"], row["rate_low"], row["rate_high"]))
+        cells.append(with_limits(row, "rate"))
     header = ["class", "items", *tables["summary"]["method"].to_pylist()]
     return Sheet("Retrieval rate by class", header, list(rows.values()))

@@ -1,10 +1,10 @@
-"""Recall against speed, build time and size, for every installed backend."""
+"""Recall against speed, build time and size for every backend, and a recommendation."""
 
 import json
 import shlex
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -15,21 +15,79 @@ from wold_index.backends.va import VAFile
 from wold_index.checks import real_number, whole_number
 from wold_index.errors import InvalidInputError
 from wold_index.ranking.options import DEFAULT_CANDIDATES
+from wold_index.study.candidates import candidates_advice, candidates_sheet, candidates_table
+from wold_index.study.classes import find_classes
+from wold_index.study.collection import SourceOptions, opened
 from wold_index.study.held_out import normalized_split
+from wold_index.study.result import Sheet, Study, percent, rounded
 
-# The queries are repeated for at least this long, and the quickest pass counts.
-_LEAST_SECONDS = 0.05
+# Each query counts at its quickest, so that a busy moment cannot decide the recommendation.
+_PASSES = 2
 # Exactness is given up only for this much more speed, and this much saved a query, since
 # describing and reranking take hundreds of microseconds whatever the backend.
 _WORTHWHILE_GAIN, _WORTHWHILE_SECONDS = 1.5, 50e-6
 
 
 def tradeoff_study(
+    source: Any,
+    *,
+    queries: Any = None,
+    k: int = 10,
+    candidates: int | None = None,
+    backends: Sequence[str] | None = None,
+    least_recall: float = 0.99,
+    classes: Any = None,
+    threads: int | None = None,
+    **options: Unpack[SourceOptions],
+) -> Study:
+    """Every backend's recall, speed, build time and size, and the quality of the k final hits
+    against the candidate count. `command` is the `reindex` that it recommends.
+
+    Backends are asked for `candidates` rows, by default as many as a search asks for. `queries`
+    are raw vectors or their file. docs/studies.md describes the tables.
+    """
+    k, least_recall = whole_number("k", k), real_number("least_recall", least_recall, 0, 1)
+    with opened(source, threads, options) as collection:
+        asked = DEFAULT_CANDIDATES if collection.reranks else k
+        asked = max(k, asked if candidates is None else whole_number("candidates", candidates))
+        snapshot = collection.snapshot
+        labelled = find_classes(collection.items, classes) if collection.reranks else None
+        finals = candidates_table(collection, k, labelled) if collection.reranks else None
+        table = tradeoff_table(
+            collection.descriptors.gamma,
+            queries,
+            k=asked,
+            normalization="rayleigh" if snapshot is None else snapshot.models.filter_vectors,
+            backends=backends,
+            threads=threads,
+        )
+    notes = [
+        f"Each backend is asked for up to {asked:,} of {len(collection):,} items, one query at a "
+        "time on one thread. Speeds hold for this machine.",
+        *collection.notes,
+    ]
+    tables, sheets = {"backends": table}, [_sheet(table)]
+    if finals is None:
+        notes.append("Vectors are not reranked, so more candidates cannot improve the hits.")
+    else:
+        tables["candidates"] = finals
+        sheets.append(candidates_sheet(finals, k))
+        notes.append(candidates_advice(finals))
+        if labelled is not None:
+            notes.append(f"Final hits are among the items with a class, from {labelled.basis}.")
+    try:
+        command = recommended_command(table, collection.path or "INDEX", least_recall)
+    except InvalidInputError as error:
+        return Study("tradeoff", tables, sheets, [*notes, f"Nothing is recommended: {error}."])
+    return Study("tradeoff", tables, sheets, notes, command=command)
+
+
+def tradeoff_table(
     gamma: Any,
     queries: Any = None,
     *,
     k: int = DEFAULT_CANDIDATES,
-    normalization: str = "rayleigh",
+    normalization: str | Callable[[np.ndarray], np.ndarray] = "rayleigh",
     backends: Sequence[str] | None = None,
     threads: int | None = None,
 ) -> pa.Table:
@@ -72,7 +130,7 @@ def tradeoff_study(
 
 
 def recommended_command(table: pa.Table, index: str = "INDEX", least_recall: float = 0.99) -> str:
-    """The `reindex` command for the best row of `tradeoff_study`'s table.
+    """The `reindex` command for the best row of `tradeoff_table`'s table.
 
     That is the default backend, or else the quickest exact one, unless another row reaches
     `least_recall` and is clearly quicker.
@@ -90,11 +148,25 @@ def recommended_command(table: pa.Table, index: str = "INDEX", least_recall: flo
     return shlex.join(["wold-index", "reindex", path, *choice])
 
 
+def _sheet(table: pa.Table) -> Sheet:
+    rows = [
+        [
+            row["backend"],
+            ", ".join(f"{n} {v}" for n, v in json.loads(row["options"]).items()) or "defaults",
+        ]
+        + ["exact" if row["exact"] else percent(row["recall"]), rounded(row["queries_per_second"])]
+        + [f"{row['build_seconds']:.2f}", rounded(row["bytes"] / 1e6)]
+        for row in table.to_pylist()
+    ]
+    header = ["backend", "options", "recall (%)", "queries a second", "build (s)", "MB"]
+    return Sheet("Backends", header, rows)
+
+
 def _seconds(backend: Backend, queries: np.ndarray, k: int) -> float:
-    passes: list[float] = []
-    while sum(passes) < _LEAST_SECONDS:
-        start = time.perf_counter()
-        for query in queries[:, None]:
+    times = np.empty((_PASSES, len(queries)))
+    for one_pass in times:
+        for number, query in enumerate(queries[:, None]):
+            start = time.perf_counter()
             backend.search(query, k)
-        passes.append(time.perf_counter() - start)
-    return min(passes)
+            one_pass[number] = time.perf_counter() - start
+    return float(times.min(axis=0).sum())
