@@ -30,3 +30,18 @@ class Comparison:
     @property
     def ratio(self) -> float:
         return self.peer_seconds / self.seconds
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measurement that has no peer. `target` is its floor or limit, in words."""
+
+    work: str
+    value: str
+    target: str = ""
+
+
+def spelled(seconds: float) -> str:
+    """A time in the unit that suits it, to three figures."""
+    unit, scale = ("µs", 1e6) if seconds < 1e-3 else ("ms", 1e3) if seconds < 1 else ("s", 1)
+    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"

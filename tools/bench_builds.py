@@ -1,0 +1,110 @@
+"""Offline builds: memory, linearity, two cores, and a huge TIFF. python -m tools.bench_builds
+
+Each build runs in a process of its own, whose private memory is watched. That needs Linux.
+"""
+
+import multiprocessing
+import re
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+import wold_index as wi
+from tools import datasets
+from tools.timing import Comparison, Figure, spelled
+
+HUGE_SIDE = 30_000
+
+
+def index_path(name: str) -> Path:
+    return datasets.CACHE / f"aerial-{name}.wold"
+
+
+def aerial_index(name: str) -> wi.Index:
+    """The full index of Aerial-90k or Aerial-1M. It is kept in .cache/."""
+    if not (index_path(name) / "manifest.json").exists():
+        build_aerial(index_path(name), name)
+    return wi.Index.open(index_path(name))
+
+
+def as_tiles(batches: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    return (tile for batch in batches for tile in (batch + 0.5).astype(np.uint8))
+
+
+def build_aerial(path: Path, name: str, count: int | None = None) -> None:
+    wi.Index.build(path, islice(as_tiles(datasets.aerial_tiles(name)), count), overwrite=True)
+
+
+def build_tiles(path: Path, images: Any, threads: int | None, stride: int) -> None:
+    wi.Index.build(path, images, tile=128, stride=stride, threads=threads, overwrite=True)
+
+
+def watched(build: Callable[..., None], *arguments: Any) -> tuple[float, float]:
+    """The seconds that a build takes in a warm process, and that process's most private GB."""
+    context = multiprocessing.get_context("spawn")
+    seconds = context.Value("d")
+    process = context.Process(target=_timed, args=(seconds, build, *arguments))
+    process.start()
+    most = 0
+    while process.is_alive():
+        found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        most = max(most, int(found[1]) if found else 0)
+        time.sleep(0.05)
+    assert process.exitcode == 0
+    return seconds.value, most * 1024 / 1e9
+
+
+def _timed(seconds: Any, build: Callable[..., None], *arguments: Any) -> None:
+    with tempfile.TemporaryDirectory() as folder:  # loads the kernels
+        wi.Index.build(Path(folder, "warm"), datasets.aerial_paths()[:2], tile=128)
+    start = time.perf_counter()
+    build(*arguments)
+    seconds.value = time.perf_counter() - start
+
+
+def comparisons() -> Iterator[Comparison]:
+    with tempfile.TemporaryDirectory() as folder:
+        job = build_tiles, Path(folder, "index"), datasets.aerial_paths()[::2]
+        one, two = np.min([[watched(*job, threads, 21)[0] for threads in (1, 2)] for _ in "ab"], 0)
+        count = len(wi.Index.open(job[1]))
+    yield Comparison("build on two cores, a tile", "one core", two / count, one / count, 1.8)
+
+
+def figures() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        small = watched(build_aerial, Path(folder, "small"), "1M", 100_000)
+        large = watched(build_aerial, index_path("1M"), "1M")
+        yield Figure("build of 100,000 streamed tiles", f"{spelled(small[0])}, {small[1]:.2f} GB")
+        yield Figure(
+            "build of 1,000,000 streamed tiles",
+            f"{spelled(large[0])} ({large[0] / small[0]:.1f} times as long), {large[1]:.2f} GB",
+            "linear, under 1.5 GB",
+        )
+        _write_huge(file := Path(folder, "huge.tif"))
+        seconds, memory = watched(build_tiles, Path(folder, "huge"), file, None, 128)
+        yield Figure(
+            f"build of a 30,000×30,000 tiled TIFF ({len(wi.Index.open(Path(folder, 'huge'))):,} tiles)",
+            f"{spelled(seconds)}, {memory:.2f} GB",
+            "never read whole",
+        )
+
+
+def _write_huge(file: Path) -> None:
+    """Aerial tiles side by side, at 256 pixels each."""
+    blocks = np.stack(list(islice(as_tiles(datasets.aerial_tiles("90k")), 0, 8000, 2)))
+    blocks = blocks.reshape(-1, 2, 2, 128, 128).transpose(0, 1, 3, 2, 4).reshape(-1, 256, 256)
+    count = (-(-HUGE_SIDE // 256)) ** 2
+    tiles = (np.roll(blocks[n % len(blocks)], n // len(blocks), 0) for n in range(count))
+    tifffile.imwrite(file, tiles, shape=(HUGE_SIDE,) * 2, dtype=np.uint8, tile=(256, 256))
+
+
+if __name__ == "__main__":
+    from tools.report import print_rows
+
+    print_rows(comparisons(), figures())
