@@ -89,7 +89,7 @@ def figures() -> Iterator[Figure]:
         _write_huge(file := Path(folder, "huge.tif"))
         seconds, memory = watched(build_tiles, Path(folder, "huge"), file, None, 128)
         yield Figure(
-            f"build of a 30,000×30,000 tiled TIFF ({len(wi.Index.open(Path(folder, 'huge'))):,} tiles)",
+            f"build of a 30,000×30,000 tiled TIFF, {(HUGE_SIDE // 128) ** 2:,} tiles",
             f"{spelled(seconds)}, {memory:.2f} GB",
             "never read whole",
         )
