@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+import wold_index as wi
+from tests.support import save_textures
 from wold_index.backends.contract import brute_force, texture_like
 from wold_index.errors import InvalidInputError
-from wold_index.study.filtering import filtering_table, plain_candidates
+from wold_index.study.filtering import filtering_study, filtering_table, plain_candidates
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +75,15 @@ def test_equalizing_real_gamma_leaves_fewer_candidates(data):
     table = filtering_table(gabor.measure(brodatz()[0])["gamma"], bits=[5])
     standard, rayleigh = table["plain_candidates"].to_pylist()
     assert rayleigh < 0.7 * standard
+
+
+def test_a_folder_its_index_and_its_vectors_give_one_table(tmp_path):
+    folder = save_textures(tmp_path / "pictures", 4)
+    index = wi.Index.build(tmp_path / "index", folder, tile=32)
+    index.export(tmp_path / "vectors.parquet")
+    expected = filtering_table(index.descriptors(index.scan()["id"]).gamma, k=5)
+    assert filtering_study(folder, tile=32, k=5).table == expected
+    assert filtering_study(index.path, k=5).table == expected
+    assert filtering_study(tmp_path / "vectors.parquet", k=5).table == expected
+    with pytest.raises(InvalidInputError, match="tile does not apply to an index"):
+        filtering_study(index, tile=32)

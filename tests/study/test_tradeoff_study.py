@@ -5,10 +5,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import wold_index as wi
+from tests.support import gammas, textures
 from wold_index.backends.contract import texture_like
 from wold_index.backends.registry import backend_names, check_options
 from wold_index.errors import InvalidInputError
-from wold_index.study.tradeoff import recommended_command, tradeoff_table
+from wold_index.study.tradeoff import recommended_command, tradeoff_study, tradeoff_table
 
 
 def test_every_backend_is_measured_and_wider_searches_recall_more():
@@ -59,3 +61,27 @@ def test_the_command_survives_a_shell():
 def test_no_command_is_given_when_nothing_recalls_enough():
     with pytest.raises(InvalidInputError, match=r"recall of 0\.99"):
         recommended_command(study(("faiss-ivf", "{}", False, 0.5, 10)))
+
+
+def test_final_quality_is_that_of_real_searches(tmp_path):
+    index = wi.Index.build(
+        tmp_path / "my index", list(textures(6).values()), tile=32, preset="photo"
+    )
+    result = tradeoff_study(index, k=5, backends="va")
+    rows = {row["candidates"]: row for row in result.tables["candidates"].to_pylist()}
+    assert list(rows) == [16, 32, 64, 128, 256, 383] and rows[383]["agreement"] == 1
+    agreement, precision = [], []
+    for item in index.scan().to_pylist():
+        few, best = (index.search_by_id(item["id"], 5, candidates=count) for count in (16, "all"))
+        agreement.append(len(set(few.ids) & set(best.ids)) / 5)
+        precision += [hit.source == item["source"] for hit in few]
+    assert rows[16]["agreement"] == pytest.approx(np.mean(agreement), abs=0.005)
+    assert rows[16]["agreement"] < 0.95
+    assert rows[16]["precision"] == pytest.approx(np.mean(precision))
+    assert shlex.split(result.command)[2] == str(index.path)
+
+
+def test_vectors_have_backends_and_no_final_quality():
+    result = tradeoff_study(gammas(300), backends=["va", "faiss-flat"], queries=gammas(5, seed=1))
+    assert list(result.tables) == ["backends"]
+    assert result.table["recall"].to_pylist() == [1, 1]

@@ -41,7 +41,7 @@ def retrieval(
         list[str] | None,
         Option(
             metavar="NAME,...",
-            help="Rankings, or gamma-rayleigh, gamma-standard, mu-sigma-rayleigh, mu-sigma-standard.",
+            help="Rankings, or gamma- or mu-sigma- followed by rayleigh or standard.",
         ),
     ] = None,
     distances: Annotated[

@@ -13,7 +13,7 @@ from wold_index.pictures.plots import BARS, COLOURS, FAINT, by_value, name_rows,
 
 Columns = dict[str, np.ndarray]
 
-_MODELS = {
+_MODELS: dict[str, dict] = {
     "rayleigh": {"label": "Rayleigh", "color": COLOURS[0], "linewidth": 2.2},
     "rice": {"label": "Rice", "color": COLOURS[4], "linestyle": (0, (2.5, 1.5))},
     "gaussian": {"label": "Gaussian", "color": COLOURS[6], "linewidth": 1.1},
@@ -59,7 +59,7 @@ def _misfits(axes: Axes, fits: dict[str, Columns]) -> None:
             axes.plot(middle, row + offset, "o", color=style["color"])
     name_rows(axes, list(fits))
     axes.set_xlim(0, 1.25 * axes.get_xlim()[1])
-    axes.legend(handles=[Line2D([], [], **style) for style in _MODELS.values()], loc="upper right")  # type: ignore[arg-type]
+    axes.legend(handles=[Line2D([], [], **style) for style in _MODELS.values()], loc="upper right")
     axes.set(title="Misfit: median, and 10% to 90%", xlabel="Kolmogorov–Smirnov distance")
 
 
@@ -97,7 +97,7 @@ def _harmonicity(axes: Axes, table: pa.Table) -> None:
 def _fitted(axes: Axes, own: Columns) -> None:
     _bars(axes, own["value"], own["observed"])
     for model, style in _MODELS.items():
-        axes.plot(own["value"], own[model], **style)  # type: ignore[arg-type]
+        axes.plot(own["value"], own[model], **style)
     top = max(
         own["observed"].max(),
         own["rayleigh"].max(),

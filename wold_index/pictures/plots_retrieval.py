@@ -5,7 +5,7 @@ import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wold_index.pictures.plots import FAINT, by_value, colours_of, label, name_rows, new_figure
+from wold_index.pictures.plots import by_value, colours_of, label, name_rows, new_figure
 
 Series = dict[str, dict[str, np.ndarray]]
 
@@ -16,10 +16,11 @@ _MOST_BANDS = 3
 
 def draw(tables: dict[str, pa.Table]) -> Figure:
     summary, curves = by_value(tables["summary"], "method"), by_value(tables["curves"], "method")
-    styles = {
+    styles: dict[str, dict] = {
         name: {"color": colour, "linestyle": "--" if name.endswith("-standard") else "-"}
         for name, colour in colours_of(list(summary)).items()
     }
+    next(iter(styles.values()))["linewidth"] = 3  # so that a curve that lies on it hides nothing
     classmates = tables["summary"]["classmates"][0].as_py()
     with new_figure(11.5, 8.4) as figure:
         (rates, sizes), (classes, precision) = figure.subplots(2, 2, height_ratios=(1, 1.1))
@@ -74,8 +75,11 @@ def _precision_recall(
         marked = np.unique(sizes.searchsorted(np.linspace(1, sizes[-1], 6).round()))
         axes.plot(100 * recall, 100 * precision, marker="o", markevery=marked, **styles[name])
     dots = ", ".join(f"{size:,}" for size in sizes[marked])
-    axes.text(0.02, 0.03, f"dots: {dots} items retrieved", color=FAINT, transform=axes.transAxes)
-    axes.set(title="Precision against recall", xlabel="recall (%)", ylabel="precision (%)")
+    axes.set(
+        title="Precision against recall",
+        xlabel=f"recall (%); dots: {dots} retrieved",
+        ylabel="precision (%)",
+    )
 
 
 def _hardest(axes: Axes, classes: Series, styles: dict[str, dict]) -> None:

@@ -37,13 +37,15 @@ def _recall(axes: Axes, backends: Series) -> None:
     for name, colour in colours_of(list(backends)).items():
         own = backends[name]
         recall, speed = 100 * own["recall"], own["queries_per_second"]
-        order = np.lexsort((-speed, recall))
-        axes.plot(recall[order], speed[order], "o-", color=colour, label=label(name))
+        order = np.lexsort((-speed, -recall))
+        unbeaten = order[speed[order] >= np.maximum.accumulate(speed[order])]
+        axes.plot(recall, speed, "o", color=colour, alpha=0.3)
+        axes.plot(recall[unbeaten], speed[unbeaten], "o-", color=colour, label=label(name))
         axes.plot(recall[0], speed[0], "o", color=colour, markersize=10, markerfacecolor="none")
     logarithmic(axes, "y")
     axes.set_xlim(min(axes.get_xlim()[0], 95), None)
     axes.set_xlim(right=100 + (100 - axes.get_xlim()[0]) / 25)
-    axes.legend(loc="lower left")
+    axes.legend(loc="best")
     axes.set(
         title="Speed against recall",
         xlabel="recall of the candidates (%); rings: default options",

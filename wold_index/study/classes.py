@@ -1,10 +1,10 @@
 """Which items count as showing the same texture."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +37,15 @@ class Classes:
     @cached_property
     def sizes(self) -> np.ndarray:
         return np.bincount(self.numbers[self.numbers >= 0], minlength=len(self.names))
+
+    def askable(self) -> np.ndarray:
+        """The items whose class has others, in another source if that is wanted."""
+        alone: Any = 1
+        if self.across_sources:
+            pairs = self.numbers * len(self.sources) + self.sources
+            _, places, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+            alone = counts[places]
+        return np.flatnonzero(self.sizes[self.numbers] > alone)
 
     def set_aside(self, query: int) -> np.ndarray:
         """The items that neither count nor take up a place: the query, and its giveaways."""
@@ -111,7 +120,8 @@ def find_classes(items: pa.Table, wanted: Any, across_sources: bool = False) -> 
 def _folders(sources: list[str]) -> list[str | None]:
     """Each source's folder, at the first level where they differ."""
     paths = [source.split("/")[:-1] for source in sources]
-    level = len(os.path.commonprefix([path for path in paths if path]))
+    levels = zip(*filter(None, paths), strict=False)
+    level = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))
     return [path[level] if len(path) > level else None for path in paths]
 
 

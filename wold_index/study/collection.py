@@ -12,10 +12,9 @@ from typing import Any, Self, TypedDict, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from wold_index.checks import finite_rows
 from wold_index.descriptors import Descriptors
 from wold_index.errors import InvalidInputError, MissingFeatureError
-from wold_index.features.gabor import GAMMA_WIDTH, MEAN_STD_WIDTH
+from wold_index.features.gabor import MEAN_STD_WIDTH
 from wold_index.images.reading import open_image
 from wold_index.index.describing import Progress
 from wold_index.index.facade import Index
@@ -159,10 +158,9 @@ def opened(source: Any, threads: int | None, options: Mapping[str, Any]) -> Iter
         metadata = _metadata(rest)
         _refuse(rest, "vectors")
         vectors, ids, own = read_vectors(source)
-        vectors = finite_rows("vectors", vectors, (GAMMA_WIDTH, MEAN_STD_WIDTH))
-        if not len(vectors):
+        if not len(raw_gamma(vectors)):
             raise InvalidInputError("there are no vectors to study")
-        yield Collection(np.arange(len(vectors)), None, vectors, ids, metadata or own)
+        yield Collection(np.arange(len(vectors)), None, np.asarray(vectors), ids, metadata or own)
     else:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             yield _built(Path(scratch, "study.wold"), list(each_image(source)), threads, rest)

@@ -52,9 +52,15 @@ def filtering_study(
     ]
     header = ["normalization", "bits", "plain: candidates", "kB", "ours: distances", "pages", "kB"]
     rows = [
-        [row["normalization"], str(row["bits"])]
-        + [rounded(row["plain_candidates"]), rounded(row["plain_bytes"] / 1000)]
-        + [rounded(row["distances"]), rounded(row["pages"]), rounded(row["bytes"] / 1000)]
+        [
+            row["normalization"],
+            str(row["bits"]),
+            rounded(row["plain_candidates"]),
+            rounded(row["plain_bytes"] / 1000),
+            rounded(row["distances"]),
+            rounded(row["pages"]),
+            rounded(row["bytes"] / 1000),
+        ]
         for row in table.to_pylist()
     ]
     return Study("filtering", {"work": table}, [Sheet("Work a query", header, rows)], notes)

@@ -223,8 +223,13 @@ def _mixture_verdict(mixture: Harmonicity, ratios: np.ndarray) -> str:
 
 def _summary_sheet(summary: pa.Table) -> Sheet:
     rows = [
-        [row["subject"], f"{row['fits']:,}", *(f"{row[model]:.3f}" for model in MODELS)]
-        + [percent(row["rayleigh_closer"]), percent(row["rayleigh_likelier"])]
+        [
+            row["subject"],
+            f"{row['fits']:,}",
+            *(f"{row[model]:.3f}" for model in MODELS),
+            percent(row["rayleigh_closer"]),
+            percent(row["rayleigh_likelier"]),
+        ]
         for row in summary.to_pylist()
     ]
     header = ["", "fits", "Rayleigh", "Rice", "Gaussian", "closer (%)", "likelier (%)"]
@@ -233,8 +238,11 @@ def _summary_sheet(summary: pa.Table) -> Sheet:
 
 def _mixture_sheet(mixture: pa.Table) -> Sheet:
     rows = [
-        [row["class"], *(f"{row[name]:.3f}" for name in ("mean", "deviation", "prior"))]
-        + [percent(row["share"])]
+        [
+            row["class"],
+            *(f"{row[name]:.3f}" for name in ("mean", "deviation", "prior")),
+            percent(row["share"]),
+        ]
         for row in mixture.to_pylist()
     ]
     return Sheet("Harmonicity mixture", ["class", "mean", "deviation", "prior", "items (%)"], rows)

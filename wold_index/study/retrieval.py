@@ -86,6 +86,10 @@ def retrieval_study(
             compared[name] = by_matrix(name, matrix, members)
         if not compared:
             raise InvalidInputError("there is nothing to compare: give methods or distances")
+        if (candidates is not None or rotation_invariant) and not compared.keys() & set(RANKINGS):
+            raise InvalidInputError(
+                "candidates and rotation_invariant are for rankings, and none is compared"
+            )
         tables = _tables(drawn, compared, threads)
     return Study("retrieval", tables, [_summary(tables["summary"])], notes, [_by_class(tables)])
 

@@ -30,9 +30,8 @@ class Queries:
     @classmethod
     def drawn(cls, classes: Classes, most: int) -> Self:
         """Up to `most` items that have a classmate to find, drawn with a fixed seed."""
-        able = np.flatnonzero(classes.sizes[classes.numbers] > 1)
         chosen = {}
-        for position in np.random.default_rng(0).permutation(able).tolist():
+        for position in np.random.default_rng(0).permutation(classes.askable()).tolist():
             if count := classes.classmates(position):
                 chosen[position] = count, len(classes.numbers) - len(classes.set_aside(position))
             if len(chosen) == most:
@@ -41,7 +40,7 @@ class Queries:
             apart = "in another source" if classes.across_sources else "that it does not overlap"
             raise InvalidInputError(
                 f"with classes from {classes.basis}, no item has a classmate"
-                + (f" {apart}" if len(able) else "")
+                + (f" {apart}" if classes.sizes.max() > 1 else "")
             )
         positions = sorted(chosen)
         return cls(classes, np.array(positions), *np.transpose([chosen[p] for p in positions]))

@@ -153,9 +153,11 @@ def _sheet(table: pa.Table) -> Sheet:
         [
             row["backend"],
             ", ".join(f"{n} {v}" for n, v in json.loads(row["options"]).items()) or "defaults",
+            "exact" if row["exact"] else percent(row["recall"]),
+            rounded(row["queries_per_second"]),
+            f"{row['build_seconds']:.2f}",
+            rounded(row["bytes"] / 1000000.0),
         ]
-        + ["exact" if row["exact"] else percent(row["recall"]), rounded(row["queries_per_second"])]
-        + [f"{row['build_seconds']:.2f}", rounded(row["bytes"] / 1e6)]
         for row in table.to_pylist()
     ]
     header = ["backend", "options", "recall (%)", "queries a second", "build (s)", "MB"]
