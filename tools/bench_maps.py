@@ -7,22 +7,23 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from matplotlib.figure import Figure
 from PIL import Image
 
 import wold_index as wi
 from tools import datasets
 from tools.timing import Comparison, best_seconds
-from wold_index.pictures.maps import map_layer, save_map
 
 GRID = 300
+STRIDE = datasets.AERIAL_STRIDE
 PIECE = 256
 
 
-def aerial_raster(stride: int) -> Path:
+def aerial_raster() -> Path:
     """UC Merced pictures side by side, as a tiled, deflated grey TIFF. Kept in .cache/."""
-    path = datasets.CACHE / f"map-{stride}.tif"
+    path = datasets.CACHE / f"map-{STRIDE}.tif"
     if not path.exists():
-        side = (GRID - 1) * stride + datasets.TILE
+        side = (GRID - 1) * STRIDE + datasets.TILE
         pictures = sorted(datasets.data_folder().glob("aerial/ucmerced/*/*.jpg"))
         order = np.random.default_rng(0).permutation(len(pictures))
         pieces = (
@@ -36,28 +37,35 @@ def aerial_raster(stride: int) -> Path:
     return path
 
 
-def comparisons(stride: int = datasets.AERIAL_STRIDE) -> Iterator[Comparison]:
-    """The peer is what a user would do without maps: a search that returns every tile."""
-    query = datasets.aerial_paths(held_out=True)[-1]
+def comparisons() -> Iterator[Comparison]:
+    """The peers are what a user would do by hand: search for every tile, and plot the hits."""
+    query, raster = datasets.aerial_paths(held_out=True)[-1], aerial_raster()
     with tempfile.TemporaryDirectory() as folder:
         path, png = Path(folder, "map.wold"), Path(folder, "map.png")
-        wi.Index.build(path, [aerial_raster(stride)], tile=datasets.TILE, stride=stride).close()
+        wi.Index.build(path, [raster], tile=datasets.TILE, stride=STRIDE).close()
 
-        def search() -> np.ndarray:
-            return wi.Index.open(path).search(query, GRID**2, max_overlap=1).distances
-
-        def distances() -> "wi.SimilarityMap":
+        def mapped() -> "wi.SimilarityMap":
             return wi.Index.open(path).similarity_map(query)
 
-        np.testing.assert_allclose(np.sort(distances().distances, None), search(), rtol=1e-5)
-        works = {
-            "the distances of a map of 90,000 tiles": distances,
-            "that map as a layer": lambda: map_layer(distances()),
-            "that map over its picture, saved as PNG": lambda: save_map(distances(), png),
-        }
-        peer, *times = best_seconds(search, *works.values(), rounds=3)
-    for work, seconds in zip(works, times, strict=True):
-        yield Comparison(work, "a search for all 90,000, undrawn", seconds, peer)
+        def searched() -> np.ndarray:
+            hits = wi.Index.open(path).search(query, GRID**2, max_overlap=1)
+            grid = np.empty((GRID, GRID), np.float32)
+            grid[hits.boxes[:, 1] // STRIDE, hits.boxes[:, 0] // STRIDE] = hits.distances
+            return grid
+
+        def plotted() -> None:
+            figure = Figure(figsize=(10.5, 11), dpi=100)
+            axes, extent = figure.subplots(), (0, 1, 0, 1)
+            axes.imshow(tifffile.imread(raster), cmap="gray", extent=extent)
+            figure.colorbar(axes.imshow(searched(), alpha=0.6, extent=extent))
+            figure.savefig(png)
+
+        np.testing.assert_allclose(mapped().distances, searched(), rtol=1e-5)
+        times = best_seconds(
+            mapped, searched, lambda: wi.save_map(mapped(), png), plotted, rounds=3
+        )
+    yield Comparison("the distances of a map of 90,000 tiles", "a search for all", *times[:2])
+    yield Comparison("that map over its picture, as a PNG", "that and Matplotlib", *times[2:])
 
 
 if __name__ == "__main__":

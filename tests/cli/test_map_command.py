@@ -51,14 +51,14 @@ def index(tmp_path, monkeypatch):
 def test_a_georeferenced_source_gets_a_picture_and_a_geotiff(index, words, arguments):
     command(f"map i.wold {words}")
     wanted = index.similarity_map(**arguments)
-    with Image.open("map.png") as picture, rasterio.open("map.tif") as file:
+    with Image.open("scene-map.png") as picture, rasterio.open("scene-map.tif") as file:
         np.testing.assert_array_equal(picture, wi.map_picture(wanted))
         np.testing.assert_array_equal(file.read(1), wanted.distances)
 
 
 def test_a_plain_source_gets_only_a_picture(index, tmp_path):
     command("map i.wold query.png --source plain.png")
-    assert [path.name for path in tmp_path.glob("map.*")] == ["map.png"]
+    assert [path.name for path in tmp_path.glob("*map.*")] == ["plain-map.png"]
     command("map i.wold query.png --source plain.png -o small.png --max-side 99 --limits 0 3")
     wanted = wi.map_picture(
         index.similarity_map("query.png", source="plain.png"), 99, limits=(0, 3)

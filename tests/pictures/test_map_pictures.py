@@ -108,6 +108,12 @@ def test_a_large_raster_is_shown_from_its_overviews_but_indexed_from_its_pixels(
     assert found.picture(300).grey.std() > 10
 
 
+def test_a_source_under_another_name_is_not_overwritten(tmp_path):
+    found = mosaic_index(tmp_path, ids=["north"]).similarity_map(PATCHES[0])
+    with pytest.raises(InvalidInputError, match="a picture of this index"):
+        save_map(found, tmp_path / "a.png")
+
+
 def test_saving_refuses_what_it_cannot_do_and_spares_the_source(tmp_path):
     found = mosaic_index(tmp_path).similarity_map(PATCHES[0])
     save_map(found, tmp_path / "map.PNG", 200)

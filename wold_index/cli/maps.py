@@ -1,5 +1,6 @@
 """The map command."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +29,7 @@ def draw_map(
             "--out",
             metavar="FILE",
             help="A .png to look at, or a .tif of distances for a GIS. May be repeated. "
-            "[default: map.png, and map.tif for a georeferenced source]",
+            "[default: SOURCE-map.png, and SOURCE-map.tif for a georeferenced source]",
         ),
     ] = None,
     source: Annotated[
@@ -68,8 +69,9 @@ def draw_map(
     from wold_index.pictures.maps import save_map
 
     similarity = index.similarity_map(images or None, id=ids or None, **options)
-    defaults = ["map.png", "map.tif"] if similarity.georeference else ["map.png"]
-    targets = out or [Path(name) for name in defaults]
+    stem = re.sub(r"[^\w-]", "_", Path(similarity.source).stem)
+    kinds = ["png", "tif"] if similarity.georeference else ["png"]
+    targets = out or [Path(f"{stem}-map.{kind}") for kind in kinds]
     for target in targets:
         if target.exists() and any(map(target.samefile, images or ())):
             raise InvalidInputError(f"{target} is the query: save the map elsewhere, with --out")

@@ -22,7 +22,7 @@ from wold_index.images.picture import Box, Picture
 from wold_index.index import queries
 from wold_index.index.folders import Folders
 from wold_index.index.options import Request
-from wold_index.index.pixels import source_picture
+from wold_index.index.pixels import source_path, source_picture
 from wold_index.index.snapshot import Snapshot
 from wold_index.parallel import map_threads
 from wold_index.ranking.query import Query
@@ -96,7 +96,12 @@ class SimilarityMap:
 
     def would_replace_source(self, path: str | os.PathLike[str]) -> bool:
         """Whether `path` is a file that the index was built from."""
-        return Path(path).exists() and bool(_sources_in_file(self._snapshot, path))
+        if not Path(path).exists():
+            return False
+        with suppress(SourceNotFoundError):
+            if Path(path).samefile(source_path(self._snapshot, self.source)):
+                return True
+        return bool(_sources_in_file(self._snapshot, path))
 
 
 def similarity_map(
