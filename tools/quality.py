@@ -18,14 +18,9 @@ from PIL import Image
 import wold_index as wi
 from tools import datasets
 from tools.quality_changes import as_bytes, badly_exposed, retaken, turned, zoomed
-from tools.quality_metric import ablation, bias
+from tools.quality_metric import SETS, ablation, bias
 
 TILE = datasets.TILE
-SETS = {
-    "Brodatz-1008": datasets.brodatz,
-    "KTH-TIPS": datasets.kth_tips,
-    "UC Merced": datasets.uc_merced,
-}
 Row = tuple[Any, ...]
 
 

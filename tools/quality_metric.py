@@ -3,7 +3,7 @@
 These score the metric alone, over all items, with no filter and no MRSAR or peak factor.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +22,11 @@ from wold_index.features.recipe import Recipe
 from wold_index.models import metric
 from wold_index.models.prior import Prior, built_in
 
+SETS = {
+    "Brodatz-1008": datasets.brodatz,
+    "KTH-TIPS": datasets.kth_tips,
+    "UC Merced": datasets.uc_merced,
+}
 RECIPE = Recipe.for_preset("default")
 _FIRST_RING = WIDTH - patterns.WIDTH
 _RINGS = np.arange(_FIRST_RING, WIDTH).reshape(len(patterns.RADII), -1)
@@ -44,24 +49,22 @@ class Measured:
     labels: np.ndarray
 
 
-def evidence_of(regions: Sequence[np.ndarray]) -> np.ndarray:
+def evidence_of(regions: Iterable[np.ndarray]) -> np.ndarray:
     described = (describe_regions(r.astype(np.float32)[None], RECIPE) for r in regions)
     return np.vstack([gather_evidence(one) for one in described])
 
 
 @cache
-def measured() -> tuple[dict[str, Measured], np.ndarray]:
-    """The three sets with a probe for every item, and the evidence of retaken Brodatz tiles."""
-    loaded = {
-        "Brodatz-1008": datasets.brodatz(),
-        "KTH-TIPS": datasets.kth_tips(),
-        "UC Merced": datasets.uc_merced(),
-    }
+def measured(name: str) -> Measured:
+    tiles, labels = SETS[name]()
+    probed = np.random.default_rng(0).permutation(len(tiles))[:PROBE_LIMIT]
+    return Measured(evidence_of(tiles), measure_probes(tiles[probed], RECIPE), labels)
+
+
+@cache
+def retaken_evidence() -> np.ndarray:
     rng = np.random.default_rng(0)
-    return {
-        name: Measured(evidence_of(tiles), measure_probes(tiles, RECIPE), labels)
-        for name, (tiles, labels) in loaded.items()
-    }, evidence_of([retaken(tile, rng) for tile in loaded["Brodatz-1008"][0]])
+    return evidence_of([retaken(tile, rng) for tile in datasets.brodatz()[0]])
 
 
 def top(fitted: metric.Metric, queries: np.ndarray, items: Measured) -> np.ndarray:
@@ -82,7 +85,7 @@ def ablated(columns: Any = (), probed: int = PROBE_LIMIT, **constants: float) ->
     linked = np.outer(kept, kept) | np.eye(WIDTH, dtype=bool)
     scatters = {name: scatter * linked for name, scatter in built_in().scatters.items()}
     prior = Prior(built_in().centre * kept, scatters)
-    sets, copies = measured()
+    sets, copies = {name: measured(name) for name in SETS}, retaken_evidence()
     found = []
     with ExitStack() as patches:
         for name, value in {**constants, "built_in": lambda: prior}.items():
@@ -91,8 +94,7 @@ def ablated(columns: Any = (), probed: int = PROBE_LIMIT, **constants: float) ->
             items = Measured(
                 whole.evidence * kept, whole.probes * np.tile(kept, KINDS), whole.labels
             )
-            sample = np.random.default_rng(0).permutation(len(items.labels))[:probed]
-            fitted = metric.Metric.fit(items.evidence, items.probes[sample])
+            fitted = metric.Metric.fit(items.evidence, items.probes[:probed])
             own = rates(top(fitted, items.evidence, items), items.labels)
             if name == "Brodatz-1008":
                 found += [own[items.labels % 2 == half].mean() for half in (0, 1)]
@@ -112,14 +114,21 @@ def ablation() -> Iterator[tuple[Any, ...]]:
 
 
 def bias() -> Iterator[tuple[Any, ...]]:
-    """Fit to one random half of a set, then to the other, so that each item is in and out once."""
+    """Fit to one random half of a set, then to the other, so that each item is in and out once.
+
+    Each tile is cut in four, which makes a half about as large as the sample of a large index.
+    """
     yield "set", "rate of sampled queries", "of the others", "share of hits that were sampled"
-    for name, items in measured()[0].items():
-        first = np.random.default_rng(0).permutation(len(items.labels)) % 2 == 0
+    for name, load in SETS.items():
+        tiles, labels = load()
+        quarters = np.concatenate(
+            [q for half in np.split(tiles, 2, 1) for q in np.split(half, 2, 2)]
+        )
+        evidence, labels = evidence_of(quarters), np.tile(labels, 4)
         found = []
-        for sampled in first, ~first:
-            fitted = metric.Metric.fit(items.evidence[sampled], items.probes[sampled][:PROBE_LIMIT])
-            hits = top(fitted, items.evidence, items)
-            own, share = rates(hits, items.labels), 100 * hits[:, sampled].sum() / hits.sum()
-            found.append((own[sampled].mean(), own[~sampled].mean(), share))
+        for half in np.split(np.random.default_rng(0).permutation(len(labels)), 2):
+            items = Measured(evidence, measure_probes(quarters[half[:PROBE_LIMIT]], RECIPE), labels)
+            hits = top(metric.Metric.fit(evidence[half], items.probes), evidence, items)
+            own, share = rates(hits, labels), 100 * hits[:, half].sum() / hits.sum()
+            found.append((own[half].mean(), np.delete(own, half).mean(), share))
         yield name, *np.mean(found, axis=0)

@@ -1,8 +1,8 @@
 """The metric that a collection calibrates for itself, without labels.
 
-Differences that mean nothing (see `features.probes`, and those between items that are each
-other's near neighbours) have a scatter W. The metric whitens the evidence by W, keeps the axes
-along which the collection then varies most, and compares directions from the collection's centre.
+Differences that mean nothing (see `features.probes` and `neighbours`) have a scatter W. The
+metric whitens the evidence by W, keeps the axes along which the collection then varies most, and
+compares directions from the collection's centre.
 """
 
 import threading
@@ -15,6 +15,7 @@ from wold_index.compiled import kernel
 from wold_index.features.evidence import CONTRAST, WIDTH
 from wold_index.features.lanes import LANES, load, spread, store, total
 from wold_index.features.probes import KINDS
+from wold_index.models.neighbours import likely_pairs
 from wold_index.models.prior import built_in
 
 AXES = 64
@@ -25,28 +26,23 @@ SAMPLE_LIMIT = 2048
 
 # The share of each kind of difference in W. More of a kind buys tolerance to it, and costs the
 # power to tell apart textures that differ in just that way.
-_HALVES, _SIZE, _RETAKE, _HARSH, _NEIGHBOURS, _TURN = 1.0, 1.0, 0.1, 0.25, 0.7, 0.02
+_HALVES, _SIZE, _RETAKE, _HARSH, _NEIGHBOURS, _TURN = 1.0, 1.0, 0.05, 0.2, 0.8, 0.01
 # The share of turned copies for the axes that must ignore orientation.
 _ANY_TURN = 1.0
 # W's correlations are noisy, so its diagonal is raised by this share.
 _RIDGE = 0.02
-# Neighbours are items that are among each other's nearest, this many.
-_NEAREST = 6
-_PAIR_LIMIT = 4096
 # How far the main axes are whitened again, by the neighbours that they find.
 _SHARPENING = 0.8
 # What is built in counts as this many items, or probes.
 _PRIOR_ITEMS, _PRIOR_PROBES = 16, 64
-# In a collection of this many items neighbours count half: in a small one they are seldom alike.
-_HALF_TRUST = 150
+# Neighbours count in full from this many likely pairs an item: a few pairs would be overfitted.
+_PAIRS_AN_ITEM = 3
 # A row counts as no more than this many ordinary ones, or blank tiles would set the metric.
 _OUTLIER = 8.0
 # One axis is this constant, in units of noise: directions mean nothing very near the centre.
 _LIFT = 3.0
 
 _ONE_FIT = threading.Lock()
-
-Pairs = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -72,9 +68,10 @@ class Metric:
             overall = _blend(offsets, prior["total"], _PRIOR_ITEMS)
             within = _probe_scatter(probes, harsh) + _TURN * prior["turn"]
 
-            trust = len(offsets) / (len(offsets) + _HALF_TRUST)
-            first, second = _with_theirs(_neighbours(offsets @ _main_axes(overall, within)))
-            within += _NEIGHBOURS * trust * _blend(offsets[first] - offsets[second], within, 1)
+            directions = _directions(offsets @ _main_axes(overall, within))
+            pairs = likely_pairs(directions, indirect=True)
+            trust = min(pairs.weights.sum() / (_PAIRS_AN_ITEM * len(offsets) + 1), 1)
+            within += _NEIGHBOURS * trust * _blend(pairs.differences(offsets), within, 1)
 
             axes = np.zeros((2, WIDTH, AXES), np.float32)
             for own, scatter in zip(
@@ -137,9 +134,8 @@ def _main_axes(overall: np.ndarray, within: np.ndarray) -> np.ndarray:
 
 def _sharpening(points: np.ndarray, share: float) -> np.ndarray:
     """The map that whitens the differences between neighbours' directions, by `share`."""
-    own, places = np.nonzero((neighbours := _neighbours(points)) >= 0)
     directions = _directions(points)
-    differences = directions[own] - directions[neighbours[own, places]]
+    differences = likely_pairs(directions, indirect=False).differences(directions)
     even = np.eye(AXES - 1)
     scatter = differences.T @ differences + 1e-9 * even
     scatter = share * scatter / np.diag(scatter).mean() + (1 - share) * even
@@ -148,30 +144,6 @@ def _sharpening(points: np.ndarray, share: float) -> np.ndarray:
 
 def _directions(points: np.ndarray) -> np.ndarray:
     return points / np.sqrt(np.square(points).sum(axis=1, keepdims=True) + _LIFT**2)
-
-
-def _neighbours(points: np.ndarray) -> np.ndarray:
-    """(n, _NEAREST): each point's nearest by direction, or −1 where that is not mutual."""
-    if len(points) <= _NEAREST:
-        return np.full((len(points), _NEAREST), -1)
-    directions, own = _directions(points), np.arange(len(points))
-    likeness = directions @ directions.T.copy()
-    nearest = np.empty((len(points), _NEAREST), np.intp)
-    likeness[own, own] = -np.inf
-    for place in nearest.T:
-        place[:] = likeness.argmax(axis=1)
-        likeness[own, place] = -np.inf
-    return np.where((nearest[nearest] == own[:, None, None]).any(axis=2), nearest, -1)
-
-
-def _with_theirs(neighbours: np.ndarray) -> Pairs:
-    """A bounded number of the pairs that are neighbours, or have one in common."""
-    count = len(neighbours)
-    theirs = np.where(neighbours[:, :, None] >= 0, neighbours[neighbours], -1)
-    others = np.hstack([neighbours, theirs.reshape(count, _NEAREST**2)])
-    own = np.arange(count)[:, None]
-    pairs = np.unique((own * count + others)[others > own])
-    return np.divmod(pairs[:: len(pairs) // _PAIR_LIMIT + 1], max(count, 1))
 
 
 @kernel()

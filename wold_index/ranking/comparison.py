@@ -21,8 +21,6 @@ _MRSAR = 0.06
 _PEAKS = 0.1
 # Enough to order what the metric cannot tell apart, such as blank tiles.
 _GABOR = 0.002
-# At colour=1, a difference of this many CIELAB units counts as a distance of 1.
-COLOUR_UNIT = 50.0
 # Peak and MRSAR distances tie often. At most this much is added for the filter's order.
 _TIE_BREAK = 1e-6
 
@@ -76,7 +74,7 @@ class Comparison:
             fused *= 1 + _PEAKS * harmonicity * self._harmonic()
         fused += _GABOR * self._gabor
         if self._options.colour:
-            fused += self._options.colour / COLOUR_UNIT * self._colour()
+            fused += self._options.colour * self._colour()
         return fused
 
     def _calibrated(self) -> np.ndarray:

@@ -7,11 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from wold_index.descriptors import Descriptors
 from wold_index.features.recipe import Recipe
 from wold_index.models.fitted import Models
 from wold_index.models.metric import UNIT
-from wold_index.ranking.comparison import COLOUR_UNIT, Comparison
+from wold_index.ranking.comparison import Comparison
 from wold_index.ranking.expansion import HITS, diffused_order
 from wold_index.ranking.options import RankOptions
 from wold_index.ranking.query import Query, View
@@ -28,9 +27,6 @@ class Collection(Protocol):
 
     def records(self, rows: np.ndarray) -> np.ndarray:
         """Those rows' records."""
-
-    def descriptors(self, rows: np.ndarray) -> Descriptors:
-        """Those rows' descriptors."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ def rank(
     recipe: Recipe,
     options: RankOptions,
 ) -> Ranked:
-    """The filter's `count` nearest items, with their distances under `options.ranking`."""
+    """The `count` nearest items to each filter vector, with distances under `options.ranking`."""
     views = [view for example in query.examples for view in example]
     paper = recipe.preset == "paper"
 
@@ -85,19 +81,19 @@ def _rerank(
     least = np.full(len(rows), np.inf, np.float32)
     nearest = np.zeros(len(rows), np.intp)
     angles = np.zeros(len(rows), np.float32) if options.rotation_invariant else None
-    distances, numbers = 1.0, itertools.count()
+    distances, numbers = np.ones(len(rows), np.float32), itertools.count()
     for example in query.examples:
-        of_example = np.inf
+        of_example = np.full(len(rows), np.inf, np.float32)
         for view, number in zip(example, numbers, strict=False):
             comparison = Comparison(view, records, options, paper)
             found = comparison.distances()
             nearer = found < least
             nearest[nearer] = number
-            if angles is not None:
+            if angles is not None and comparison.angles is not None:
                 np.copyto(angles, comparison.angles, where=nearer)
             least, of_example = np.minimum(least, found), np.minimum(of_example, found)
         # A geometric mean lets an item match one example well, or all of them fairly.
-        distances = distances * of_example ** (1 / len(query.examples))
+        distances *= of_example ** (1 / len(query.examples))
 
     def components(positions: np.ndarray) -> dict[str, np.ndarray]:
         found: dict[str, np.ndarray] = {}
@@ -123,7 +119,7 @@ def _expand(query: Query, records: np.ndarray, ranked: Ranked, options: RankOpti
 
     def points(some: np.ndarray) -> np.ndarray:
         embeddings = some["embeddings"][:, int(options.rotation_invariant)] / UNIT
-        return np.hstack([embeddings, options.colour / COLOUR_UNIT * some["colour"]])
+        return np.hstack([embeddings, options.colour * some["colour"]])
 
     best = _best(ranked, HITS)
     hits, distances = points(records.take(best)), ranked.distances[best]

@@ -25,6 +25,8 @@ RECORD = np.dtype(
         ("bearings", np.int8, BEARINGS_WIDTH),
     ]
 )
+# 30 CIELAB units of a* or b* make a distance of 1. L* counts less: texture holds it already.
+_COLOUR_SCALE = np.array([0.3, 1, 1, 0.3, 1, 1], np.float32) / 30
 
 
 def derive_records(descriptors: Descriptors, models: Models, recipe: Recipe) -> np.ndarray:
@@ -39,6 +41,6 @@ def derive_records(descriptors: Descriptors, models: Models, recipe: Recipe) -> 
     records["mrsar"] = mrsar.derive_rows(fields["mrsar_mean"], fields["mrsar_factor"])
     records["peaks"] = fields["peaks"]
     records["harmonicity"] = models.harmonicity.posterior(fields["energy_ratio"])
-    records["colour"] = fields["colour"]
+    records["colour"] = fields["colour"] * _COLOUR_SCALE
     records["bearings"] = np.rint(fields["bearings"] * np.float32(127))
     return records
