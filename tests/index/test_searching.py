@@ -39,6 +39,15 @@ def test_a_new_crop_finds_its_texture(tiled):
     assert found[3].distances == tiled.search(crops[3], 1).distances
 
 
+@pytest.mark.parametrize("options", [{}, {"rotation_invariant": True}, {"ranking": "wold"}])
+def test_search_many_equals_one_search_each(tiled, options):
+    images = [pixels[n : n + 100, :100] for pixels in textures().values() for n in range(4)]
+    images[5], images[9] = np.pad(images[5][:60, :60], 20), images[9][:40]
+    expected = [list(tiled.search(image, 3, **options)) for image in images]
+    assert [list(hits) for hits in tiled.search_many(images, 3, **options)] == expected
+    assert tiled.search_many([]) == []
+
+
 def test_a_plain_margin_is_not_texture_unless_it_was_stored(path):
     some = [pixels[:128, :128] for pixels in textures().values()]
     framed = np.pad(some[0], 20, constant_values=255)

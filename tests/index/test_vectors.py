@@ -55,6 +55,7 @@ def test_vectors_come_from_files_in_several_layouts(tmp_path):
         (np.full((2, 32), np.nan), "NaN"),
         (np.ones((2, 31)), "width"),
         (-np.ones((2, 32)), "negative"),
+        (-np.ones((2, 62)), "negative"),
         (np.full((2, 32), 1e300), "float32"),
         (np.ones((0, 32)), "no images or vectors"),
         ("missing.npy", "cannot read"),

@@ -19,6 +19,7 @@ from wold_index.index import editing, inspection, listing, maps, pixels, queries
 from wold_index.index.hits import Hits
 from wold_index.index.ingest import AddOptions, Report, add_images, add_vectors
 from wold_index.index.inputs import checked_ids, each_image
+from wold_index.index.measuring import in_jobs
 from wold_index.index.options import Request, SearchOptions
 from wold_index.index.settings import Choices, FilterChoices, Settings
 from wold_index.index.snapshot import Snapshot
@@ -134,31 +135,11 @@ class Index:
         """One search for each image, all on one snapshot."""
         snapshot = self.snapshot
         request = Request.checked(snapshot, k, **options)
-
-        def search(image: Any) -> Hits:
-            return queries.by_image(snapshot, image, None, request)
-
-        return list(map_threads(search, each_image(images), threads))
-
-    def similarity_map(
-        self,
-        image: Any = None,
-        *,
-        box: Any = None,
-        id: Any = None,
-        point: tuple[float, float] | None = None,
-        source: str | None = None,
-        threads: int | None = None,
-        **options: Unpack[maps.MapOptions],
-    ) -> maps.SimilarityMap:
-        """How far each tile of `source` is from an image or its `box`, an `id` or a `point`.
-
-        `source` defaults to the query's own, or to the only one.
-        """
-        if sum(query is not None for query in (image, id, point)) != 1:
-            raise InvalidInputError("a map needs one query: an image, an id or a point")
-        ids = id if point is None else self.id_at(point)
-        return maps.similarity_map(self.snapshot, image, box, ids, source, threads, options)
+        jobs = in_jobs(each_image(images))
+        found = map_threads(
+            lambda job: queries.by_each_image(snapshot, job, request), jobs, threads
+        )
+        return [hits for some in found for hits in some]
 
     def add(self, images: Any, **options: Unpack[AddOptions]) -> Report:
         """Add sources, or replace those of the same name. An index of vectors takes vectors."""

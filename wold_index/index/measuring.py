@@ -1,6 +1,6 @@
 """Descriptors and regions of images, without an index."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,9 @@ def describe(
             threads,
         )
     else:
-        parts = map_threads(lambda job: _describe_all(job, recipe, options), _jobs(images), threads)
+        parts = map_threads(
+            lambda job: _describe_all(job, recipe, options), in_jobs(images), threads
+        )
     if not (described := list(parts)):
         raise InvalidInputError("there are no images to describe")
     return Descriptors.concatenate(described)
@@ -79,22 +81,30 @@ def _parts(stack: np.ndarray) -> Iterator[np.ndarray]:
     return (stack[start : start + step] for start in range(0, len(stack), step))
 
 
-def _jobs(images: Iterable[Any]) -> Iterator[list[Any]]:
+def in_jobs(images: Iterable[Any]) -> Iterator[list[Any]]:
+    """A few images at a time: enough to describe together, and few enough to share out."""
     remaining = iter(images)
-    while job := list(islice(remaining, _IMAGES_A_JOB)):
+    size = min(_IMAGES_A_JOB, 1 + len(images) // 16) if isinstance(images, Sized) else _IMAGES_A_JOB
+    while job := list(islice(remaining, size)):
         yield job
 
 
-def _describe_all(images: list[Any], recipe: Recipe, options: ReadOptions) -> Descriptors:
-    def batch_key(picture: Picture) -> Any:
-        """Small pictures of one kind are described together, and large ones one by one."""
+def alike_runs(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:
+    """Neighbours that can be described in one batch. Large pictures come one by one."""
+
+    def kind(picture: Picture) -> Any:
         small = picture.grey.size * _IMAGES_A_JOB <= BATCH_PIXELS
         return (picture.grey.shape, picture.rgb is None) if small else object()
 
-    parts = []
-    for _, alike in groupby((read_picture(image, options) for image in images), batch_key):
-        pictures = list(alike)
-        colours = [picture.rgb for picture in pictures if picture.rgb is not None]
-        grey = np.stack([picture.grey for picture in pictures])
-        parts.append(describe_regions(grey, recipe, np.stack(colours) if colours else None))
-    return Descriptors.concatenate(parts)
+    return (list(run) for _, run in groupby(pictures, kind))
+
+
+def describe_alike(pictures: list[Picture], recipe: Recipe) -> Descriptors:
+    colours = [picture.rgb for picture in pictures if picture.rgb is not None]
+    grey = np.stack([picture.grey for picture in pictures])
+    return describe_regions(grey, recipe, np.stack(colours) if colours else None)
+
+
+def _describe_all(images: list[Any], recipe: Recipe, options: ReadOptions) -> Descriptors:
+    runs = alike_runs(read_picture(image, options) for image in images)
+    return Descriptors.concatenate([describe_alike(run, recipe) for run in runs])

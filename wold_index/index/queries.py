@@ -13,6 +13,7 @@ from wold_index.images.options import ReadOptions
 from wold_index.images.picture import Picture
 from wold_index.index.hits import Hits
 from wold_index.index.inputs import checked_ids
+from wold_index.index.measuring import alike_runs, describe_alike
 from wold_index.index.options import Request
 from wold_index.index.pixels import read_box
 from wold_index.index.search import search
@@ -25,6 +26,7 @@ from wold_index.ranking.query import (
     query_from_pictures,
     query_from_records,
 )
+from wold_index.ranking.records import derive_records
 
 MAX_EXAMPLES = 256
 # The tiles nearest to a point that are checked for holding it.
@@ -36,6 +38,25 @@ def by_image(snapshot: Snapshot, image: Any, box: Any, request: Request) -> Hits
     if not len(snapshot):
         return Hits(snapshot)
     return search(snapshot, picture_query(snapshot, pictures, request), request, [])
+
+
+def by_each_image(snapshot: Snapshot, images: list[Any], request: Request) -> list[Hits]:
+    """What `by_image` gives for each. Plain queries of one size are described together."""
+    options, recipe = request.ranking, snapshot.settings.recipe
+    grouped = any(isinstance(image, list | tuple) for image in images)
+    if grouped or options.scales or options.rotation_invariant or not len(snapshot):
+        return [by_image(snapshot, image, None, request) for image in images]
+    found = []
+    for run in alike_runs(read_query(snapshot, image) for image in images):
+        plain = [picture for picture in run if trim_margin(picture) is picture]
+        queries = {}
+        if plain:
+            records = derive_records(describe_alike(plain, recipe), snapshot.models, recipe)
+            queries = {p: query_from_records(records[n : n + 1]) for n, p in enumerate(plain)}
+        for picture in run:
+            query = queries.get(picture) or picture_query(snapshot, [picture], request)
+            found.append(search(snapshot, query, request, []))
+    return found
 
 
 def read_examples(snapshot: Snapshot, image: Any, box: Any) -> list[Picture]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from wold_index.checks import finite_rows
 from wold_index.errors import InvalidInputError
-from wold_index.features.gabor import FILTERS, GAMMA_WIDTH, MEAN_STD_WIDTH, gamma_from_mean_std
+from wold_index.features.gabor import GAMMA_WIDTH, MEAN_STD_WIDTH, gamma_from_mean_std
 from wold_index.index.inputs import is_path
 from wold_index.storage.metadata import Metadata
 
@@ -23,7 +23,7 @@ def raw_gamma(vectors: Any, name: str = "vectors") -> np.ndarray:
         gamma = np.array(gamma, np.float32, order="C")
     if np.isinf(gamma).any():
         raise InvalidInputError(f"{name} must fit in float32")
-    if (gamma[:, :FILTERS] < 0).any():
+    if (rows[:, :-2] < 0).any():
         raise InvalidInputError(
             f"{name} must be raw filter magnitudes, but some are negative: pass them before any "
             "normalization, or search them with VAFile, which takes any numbers"
