@@ -131,7 +131,7 @@ def _write(path: Path, writing: Any, stop: Any) -> None:
 async def _drive(
     server: Server, ids: list[str], seconds: float, connections: int
 ) -> tuple[list[float], Counter[int], list[int]]:
-    """Each connection asks again as soon as it is answered. The client is bare, to spare the CPU."""
+    """Each connection asks again as soon as it is answered. A bare client spares the CPU."""
     address, queries = urlsplit(server.address), itertools.cycle(ids)
     times: list[float] = []
     statuses: Counter[int] = Counter()

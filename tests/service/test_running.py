@@ -7,11 +7,11 @@ from pathlib import Path
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from tools.load_test import started
 
 import wold_index as wi
 from tests.service.serving import BEARER, TOKEN, answer, client_of, encoded, refusal, serving
 from tests.support import gammas, noise
+from tools.load_test import started
 from wold_index.service import responses
 from wold_index.service.routes import ROUTES
 
@@ -121,7 +121,7 @@ def test_no_request_has_to_load_a_kernel(tmp_path):
         from tests.support import noise
 
         def loaded():
-            kernels = [each for each in gc.get_objects() if type(each).__mro__[1:2] == (Dispatcher,)]
+            kernels = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]
             return {(each.py_func.__qualname__, s) for each in kernels for s in each.signatures}
 
         with serving(sys.argv[1], token=TOKEN, writable=True) as client:

@@ -1,4 +1,4 @@
-// The dialog about one item. `view` is what the page shows: {info, query, options, items}.
+// The dialog about one item. `view` is what the page shows: {info, query, queryItem, options, items}.
 
 import { byId, latestOnly, rounded } from "./dom.js";
 import { showFacts } from "./facts.js";

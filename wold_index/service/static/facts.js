@@ -4,6 +4,8 @@ import * as api from "./api.js";
 import { byId, make } from "./dom.js";
 import { asText } from "./json.js";
 
+const NARROW_LETTERS = 16;
+
 export async function showFacts(item, signal) {
   show(item);
   // A hit lacks the measures. If they cannot be had, what it does hold is already shown.
@@ -19,7 +21,10 @@ function show({ source, box, metadata, measures = {} }) {
     ...(box ? [["box", `${box[2]} × ${box[3]} at ${box[0]}, ${box[1]}`]] : []),
     ...Object.entries(measures).map(([name, value]) => [`$${name}`, short(name, value)]),
   ];
-  byId("facts-body").replaceChildren(
-    ...facts.map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, asText(value)))),
-  );
+  byId("facts-body").replaceChildren(...facts.map(([name, value]) => fact(name, asText(value))));
+}
+
+function fact(name, text) {
+  const kind = Math.max(name.length, text.length) > NARROW_LETTERS ? "div.wide" : "div";
+  return make(kind, {}, make("dt", {}, name), make("dd", {}, text));
 }

@@ -45,7 +45,6 @@ function makeTabStop(card) {
 function card(item, at, picture, pick, details) {
   const isHit = "distance" in item;
   const more = isHit ? "Why?" : "Details";
-  const cut = Math.max(item.id.lastIndexOf("/") + 1, 0);
   return make(
     "li.card",
     {},
@@ -55,7 +54,7 @@ function card(item, at, picture, pick, details) {
       picture,
       isHit && make("span.rank", {}, String(at + 1)),
     ),
-    make("p.id", { title: item.id }, make("span", {}, item.id.slice(0, cut)), make("span", {}, item.id.slice(cut))),
+    make("p.id", { title: item.id }, make("bdi", {}, item.id)),
     make(
       "p.foot",
       {},

@@ -28,13 +28,16 @@ async function show() {
     showAbout(info);
     showWhere(info.columns);
     const options = { ...showOptions(info, query), where: currentWhere() };
-    const items = await (query ? findHits(query, options, signal) : findPage(options, signal));
-    showView({ info, query, options, items });
+    const [items, stored] = await Promise.all([
+      query ? findHits(query, options, signal) : findPage(options, signal),
+      query?.id && api.items(query, signal),
+    ]);
+    showView({ info, query, queryItem: stored?.items[0], options, items });
   } catch (error) {
     if (signal.aborted) return;
     showGrid([]);
     byId("status").textContent = "";
-    byId("paging").hidden = true;
+    byId("paging").hidden = byId("query-details").hidden = true;
     showNotice(query ? "This search failed" : "The collection cannot be shown", error.message, ["Try again", show]);
   }
   byId("results").ariaBusy = "false";
@@ -67,13 +70,14 @@ function turnsTo(button, possible, offset) {
 }
 
 function showView(view) {
-  const { info, query, options, items } = view;
+  const { info, queryItem, options, items } = view;
   showGrid(items, {
     hasPictures: !info.vectors_only,
     onPick: (item) => searchFrom(item.id),
     onDetails: (at) => showDetails(view, items[at]),
   });
-  byId("query-details").onclick = () => api.items(query).then((found) => showDetails(view, found.items[0]), show);
+  byId("query-details").hidden = !queryItem;
+  byId("query-details").onclick = () => showDetails(view, queryItem);
   if (items.length) return;
   if (!info.items) showNotice("This index is empty", "Add pictures with wold-index add.", ["Look again", show]);
   else if (options.where) showNotice("Nothing matches", "No item passes these conditions.", ["Remove them", clearWhere]);

@@ -34,12 +34,12 @@ export async function showPlace(view, item, signal) {
   showLayer();
 }
 
-function outlines({ items, query }, item, size) {
+function outlines({ items, query, queryItem }, item, size) {
   if (item.box[2] === size[0] && item.box[3] === size[1]) return [];
-  const others = query ? items.filter((other) => other.source === item.source && other !== item) : [];
+  const others = query ? [...items, queryItem].filter((other) => other?.source === item.source && other !== item) : [];
   return [...others, item].map((each) => {
-    const rank = query && items.includes(each) && make("span", {}, String(items.indexOf(each) + 1));
-    const outline = make(each === item ? "div.outline.own" : "div.outline", {}, rank);
+    const label = query && make("span", {}, each === queryItem ? "query" : String(items.indexOf(each) + 1));
+    const outline = make(`div.outline${each === item ? ".own" : each === queryItem ? ".query" : ""}`, {}, label);
     place(outline, each.box, size);
     return outline;
   });

@@ -19,7 +19,6 @@ byId("box-clear").onclick = () => {
 export async function showQuery(query) {
   byId("query-empty").hidden = Boolean(query);
   byId("query-shown").hidden = byId("query-clear").hidden = !query;
-  byId("query-details").hidden = !query?.id;
   byId("box-clear").hidden = !query?.box;
   const signal = begin();
   if (!query) return;

@@ -86,7 +86,7 @@ function chip(condition, all) {
   const [name, test, operand] = condition;
   const label = `${name} ${SIGNS[test] ?? test} ${asText(operand)}`;
   const remove = () => {
-    value.focus();
+    byId("results").focus({ preventScroll: true });
     apply(all.filter((other) => other !== condition));
   };
   const button = make("button", { type: "button", ariaLabel: `Remove ${label}`, onclick: remove }, "✕");
