@@ -56,7 +56,7 @@ def plain_ring(plane, radius, skip):
         )
         coherence += [second.sum() / slope.sum(), fourth.sum() / slope.sum()]
         coherence += [np.mean(second / (slope + 0.01))]
-        coherence += [np.sqrt(1 - np.mean(slope**0.5) ** 2 / slope.mean())]
+        coherence += [np.sqrt(max(1 - np.mean(slope**0.5) ** 2 / slope.mean(), 0))]
     return np.r_[signs, shape, np.abs(strengths), coherence, bearings.view(float)]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from wold_index.descriptors import Descriptors
 from wold_index.features import mrsar, patterns
-from wold_index.features.gabor import FILTERS
+from wold_index.features.gabor import FILTERS, GAMMA_WIDTH
 
 # The column of the log deviation. All others are relative to it, and so ignore gain.
 CONTRAST = FILTERS + 1
@@ -12,8 +12,7 @@ _SCORES = ("energy_ratio", "periodicity", "directionality")
 # The diagonal of the covariance's factor: how much each MRSAR number varies between windows,
 # given those before it.
 _DIAGONAL = np.cumsum(np.arange(1, mrsar.WIDTH + 1)) - 1
-_LOGARITHMS = CONTRAST + 1 + 3 + mrsar.WIDTH
-WIDTH = _LOGARITHMS + 12 + len(_SCORES) + patterns.WIDTH
+WIDTH = GAMMA_WIDTH + 2 * mrsar.WIDTH + len(_SCORES) + patterns.WIDTH
 
 # A filter's output under this share of the deviation is as good as none.
 _LEAST_SHARE = 1e-3
@@ -27,7 +26,7 @@ def gather_evidence(descriptors: Descriptors) -> np.ndarray:
     gamma, fits = fields["gamma"], fields["mrsar_mean"].reshape(-1, 3, 5)
     deviation = gamma[:, CONTRAST:] + np.float32(_LEAST_DEVIATION)
     sizes = np.concatenate([gamma, fits[:, :, 4]], axis=1) / deviation + np.float32(_LEAST_SHARE)
-    sizes[:, CONTRAST:][:, :1] = deviation
+    sizes[:, CONTRAST] = deviation[:, 0]
     return np.concatenate(
         [
             np.log(sizes),

@@ -122,6 +122,18 @@ def larger(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    """`np.sqrt(lanes)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        sqrt = builder.module.declare_intrinsic(f"llvm.sqrt.v{LANES}f32", fnty=kind)
+        return builder.call(sqrt, values)
+
+    return _LANES(_LANES), emit
+
+
+@intrinsic
 def at_least(_: Any, a: Any, b: Any) -> Any:
     """An integer with a bit set for each lane in which a ≥ b."""
 

@@ -63,20 +63,18 @@ def _measure(windows: np.ndarray, levels: np.ndarray, rings: np.ndarray) -> None
 @kernel()
 def _smooth(plane: np.ndarray, height: int, width: int, smooth: np.ndarray) -> None:
     """[1 2 1] / 4 both ways, with the edges repeated."""
-    rows = aligned_zeros((height + 1) * PITCH)
+    row = aligned_zeros(PITCH)
     for y in range(height):
         above, below, start = max(y - 1, 0) * PITCH, min(y + 1, height - 1) * PITCH, y * PITCH
         for x in range(0, width, LANES):
             centre = load(plane, start + x)
             sides = load(plane, above + x) + load(plane, below + x)
-            store(rows, LANES + start + x, sides + centre + centre)
-        rows[LANES + start - 1] = rows[LANES + start]
-        rows[LANES + start + width] = rows[LANES + start + width - 1]
-    for y in range(height):
-        for at in range(y * PITCH, y * PITCH + width, LANES):
-            centre = load(rows, LANES + at)
-            sides = load(rows, LANES + at - 1) + load(rows, LANES + at + 1)
-            store(smooth, at, (sides + centre + centre) * spread(1 / 16))
+            store(row, LANES + x, sides + centre + centre)
+        row[LANES - 1], row[LANES + width] = row[LANES], row[LANES + width - 1]
+        for x in range(0, width, LANES):
+            centre = load(row, LANES + x)
+            sides = load(row, LANES + x - 1) + load(row, LANES + x + 1)
+            store(smooth, start + x, (sides + centre + centre) * spread(1 / 16))
 
 
 @kernel()

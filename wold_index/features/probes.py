@@ -26,7 +26,7 @@ def measure_probes(grey: np.ndarray, recipe: Recipe) -> np.ndarray:
     probes = np.empty((len(grey), KINDS, WIDTH), np.float16)
     for probe, region in zip(probes, grey, strict=True):
         whole = _centre(region)
-        rng = np.random.default_rng(zlib.crc32(whole))  # the same wherever the item is described
+        rng = np.random.default_rng(zlib.crc32(whole.data))  # the same wherever it is described
         copy = retake(whole, rng, harsh=recipe.preset == "photo")
         first, second, own, retaken = (
             gather_evidence(describe_regions(part[None], recipe))[0]

@@ -42,7 +42,7 @@ def _blurred(region: np.ndarray, sigma: float) -> np.ndarray:
     taps = (taps / taps.sum()).astype(np.float32)
     for _ in range(2):
         rows = region[np.arange(-4, len(region) + 4).clip(0, len(region) - 1)]
-        region = sum(tap * rows[at : at + len(region)] for at, tap in enumerate(taps)).T
+        region = np.sum([tap * rows[at : at + len(region)] for at, tap in enumerate(taps)], 0).T
     return np.ascontiguousarray(region)
 
 

@@ -13,7 +13,6 @@ Only the bearings change when the plane is turned, and nothing changes with gain
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from wold_index.compiled import kernel
 from wold_index.features.lanes import (
@@ -22,6 +21,7 @@ from wold_index.features.lanes import (
     choose,
     larger,
     load,
+    root,
     spread,
     store,
     total,
@@ -53,18 +53,6 @@ _COLUMN = np.concatenate(
     [_CLASS, _CLASS + CLASSES, _CLASS + 2 * CLASSES, _CLASS[::-1] + 3 * CLASSES]
 )
 _INSIDE = np.repeat(np.array([1, 0], np.float32), WINDOW)
-
-
-@intrinsic
-def _root(_: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = values[0].type
-        function = builder.module.declare_intrinsic(
-            f"llvm.sqrt.v{LANES}f32", fnty=type(builder.function.ftype)(vector, [vector])
-        )
-        return builder.call(function, values)
-
-    return lanes(lanes), emit
 
 
 @kernel(forceinline=True)
@@ -109,14 +97,14 @@ def _shape_terms(d: tuple, level: Any) -> tuple:
     hx, hy = (d[0] + d[4] - d[2] - d[6]) * quarter, (d[1] + d[5] - d[3] - d[7]) * quarter
     gg, hh = gx * gx + gy * gy + spread(_TINY**2), hx * hx + hy * hy + spread(_TINY**2)
     energy = s * s + gg + hh + tx * tx + ty * ty
-    g, h, e = _root(gg), _root(hh), _root(energy)
+    g, h, e = root(gg), root(hh), root(energy)
     damp, per_gg = spread(1.0) / (e + spread(0.1)), spread(1.0) / gg
     x2, y2 = (gx * gx - gy * gy) * per_gg, (gx + gx) * gy * per_gg
     x4, y4 = x2 * x2 - y2 * y2, (x2 + x2) * y2
     spot, ridge = s * damp, x2 * hx + y2 * hy
     edge = ((x2 * gx - y2 * gy) * tx + (x2 * gy + y2 * gx) * ty) * damp
     return (
-        g, h, e, energy, _root(e), s * _size(s), s * e, spot, level * e, _size(level) * e,
+        g, h, e, energy, root(e), s * _size(s), s * e, spot, level * e, _size(level) * e,
         ridge, ridge * spot, _size(x2 * hy - y2 * hx), _size(spot) * h, spot * h, edge,
         g * x2, g * y2, g * x4, g * y4, g * (x4 * x2 - y4 * y2), g * (x4 * y2 + y4 * x2),
         g * (x4 * x4 - y4 * y4), g * (x4 + x4) * y4,
@@ -144,10 +132,10 @@ def measure_ring(
     mean_size = total(sizes) / (8 * pixels)
     gain = spread(1 / mean_size if mean_size > 1e-5 else 0.0)
 
-    sums, maps = aligned_zeros(_SUMS * LANES), aligned_zeros(_CELLS * _MAPS * WINDOW)
+    sums, band = aligned_zeros(_SUMS * LANES), aligned_zeros(_MAPS * WINDOW)
+    cells = aligned_zeros((rows // _CELL + 1) * _MAPS * _CELLS)
     codes, counts = aligned_zeros(3 * WINDOW), np.zeros(4 * _PATTERNS, np.int32)
     for y in range(0, rows, skip):
-        band = y // _CELL * _MAPS * WINDOW
         for x in range(0, columns, LANES):
             at = first + y * PITCH + x
             d = _ring(plane, at, radius, gain * load(_INSIDE, WINDOW - columns + x))
@@ -160,16 +148,22 @@ def measure_ring(
             for i in range(_SUMS):
                 store(sums, i * LANES, load(sums, i * LANES) + terms[i])
             for i in range(_MAPS):  # |g|, and the bearings of orders 2 and 4, by column
-                to = band + i * WINDOW + x
-                store(maps, to, load(maps, to) + terms[15 + i if i else 0])
+                to = i * WINDOW + x
+                store(band, to, load(band, to) + terms[15 + i if i else 0])
         for x in range(columns):
             for which in range(3):
                 counts[np.uint32(codes[which * WINDOW + x])] += 1
+        if (y + skip) % _CELL == 0 or y + skip >= rows:
+            start = y // _CELL * _MAPS * _CELLS
+            for i in range(_MAPS * _CELLS):
+                pairs = (band[4 * i] + band[4 * i + 1]) + (band[4 * i + 2] + band[4 * i + 3])
+                cells[np.uintp(start + i)] = pairs
+            band[:] = 0
 
     _add_histograms(counts, pixels, out)
     if mean_size > 1e-5:
         _summarize(sums, pixels, out)
-        _add_coherence(maps, max(rows // _CELL, 1), max(columns // _CELL, 1), out)
+        _add_coherence(cells, max(rows // _CELL, 1), max(columns // _CELL, 1), out)
 
 
 @kernel()
@@ -206,14 +200,11 @@ def _summarize(sums: np.ndarray, pixels: int, out: np.ndarray) -> None:
 
 
 @kernel()
-def _add_coherence(maps: np.ndarray, down: int, across: int, out: np.ndarray) -> None:
+def _add_coherence(cells: np.ndarray, down: int, across: int, out: np.ndarray) -> None:
     """In cells of 4 and of 12 pixels: how parallel the slopes are, how square, and how uneven."""
-    cells = aligned_zeros(_CELLS * _MAPS * _CELLS)
-    for i in range(down * _MAPS * _CELLS):
-        cells[i] = (maps[4 * i] + maps[4 * i + 1]) + (maps[4 * i + 2] + maps[4 * i + 3])
     _add_cell_statistics(cells, down, across, out[COHERENCE:])
-    blocks = aligned_zeros(_CELLS * _MAPS * _CELLS)
     block_rows, block_columns = max(down // 3, 1), max(across // 3, 1)
+    blocks = aligned_zeros(block_rows * _MAPS * _CELLS)
     for y in range(min(down, 3 * block_rows)):
         for i in range(_MAPS):
             source, target = (y * _MAPS + i) * _CELLS, (y // 3 * _MAPS + i) * _CELLS
@@ -232,9 +223,9 @@ def _add_cell_statistics(cells: np.ndarray, down: int, across: int, out: np.ndar
             g = load(cells, at) * inside
             x2, y2 = load(cells, at + _CELLS), load(cells, at + 2 * _CELLS)
             x4, y4 = load(cells, at + 3 * _CELLS), load(cells, at + 4 * _CELLS)
-            second = _root(x2 * x2 + y2 * y2) * inside
-            slopes, roots, parallel = slopes + g, roots + _root(g), parallel + second
-            square = square + _root(x4 * x4 + y4 * y4) * inside
+            second = root(x2 * x2 + y2 * y2) * inside
+            slopes, roots, parallel = slopes + g, roots + root(g), parallel + second
+            square = square + root(x4 * x4 + y4 * y4) * inside
             shares = shares + second / (g + spread(0.01))
     count, slope = down * across, total(slopes) + 0.01
     out[0] += total(parallel) / slope

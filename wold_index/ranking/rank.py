@@ -54,7 +54,20 @@ def rank(
 
     def rerank(rows: np.ndarray) -> tuple[np.ndarray, Ranked]:
         records = collection.records(rows)
-        return records, _rerank(query, views, rows, records, options, paper)
+        distances, nearest, angles = _compare(query, records, options, paper)
+        scales = np.array([view.scale for view in views])[nearest] if options.scales else None
+
+        def components(positions: np.ndarray) -> dict[str, np.ndarray]:
+            some = collection.records(rows[positions])  # read again, so that `records` can go
+            return _components(views, nearest[positions], some, options, paper)
+
+        return records, Ranked(
+            rows,
+            distances,
+            None if angles is None else angles.astype(np.float32),
+            scales,
+            components,
+        )
 
     vectors = np.concatenate([view.vectors for view in views])
     records, ranked = rerank(collection.nearest(vectors, count))
@@ -69,45 +82,43 @@ def rank(
     return ranked
 
 
-def _rerank(
-    query: Query,
-    views: list[View],
-    rows: np.ndarray,
-    records: np.ndarray,
-    options: RankOptions,
-    paper: bool,
-) -> Ranked:
-    """A hit's angle, scale and components are those of the view that is nearest to it."""
-    least = np.full(len(rows), np.inf, np.float32)
-    nearest = np.zeros(len(rows), np.intp)
-    angles = np.zeros(len(rows), np.float32) if options.rotation_invariant else None
-    distances, numbers = np.ones(len(rows), np.float32), itertools.count()
+def _compare(
+    query: Query, records: np.ndarray, options: RankOptions, paper: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Each record's distance, the number of the view nearest to it, and its angle to that view."""
+    nearest = np.zeros(len(records), np.intp)
+    if len(query.examples) == len(query.examples[0]) == 1:
+        only = Comparison(query.examples[0][0], records, options, paper)
+        return only.distances(), nearest, only.angles
+
+    distances, angles = np.ones(len(records), np.float32), np.zeros(len(records), np.intp)
+    least, numbers = np.full_like(distances, np.inf), itertools.count()
     for example in query.examples:
-        of_example = np.full(len(rows), np.inf, np.float32)
+        of_example = np.full_like(distances, np.inf)
         for view, number in zip(example, numbers, strict=False):
             comparison = Comparison(view, records, options, paper)
             found = comparison.distances()
             nearer = found < least
             nearest[nearer] = number
-            if angles is not None and comparison.angles is not None:
-                np.copyto(angles, comparison.angles, where=nearer)
+            if comparison.angles is not None:
+                angles[nearer] = comparison.angles[nearer]
             least, of_example = np.minimum(least, found), np.minimum(of_example, found)
         # A geometric mean lets an item match one example well, or all of them fairly.
         distances *= of_example ** (1 / len(query.examples))
+    return distances, nearest, angles if options.rotation_invariant else None
 
-    def components(positions: np.ndarray) -> dict[str, np.ndarray]:
-        found: dict[str, np.ndarray] = {}
-        chosen = nearest[positions]
-        for number in set(chosen.tolist()) or {0}:
-            mine = chosen == number
-            some = records.take(positions[mine])
-            parts = Comparison(views[number], some, options, paper).components()
-            for name, values in parts.items():
-                found.setdefault(name, np.empty(len(positions), np.float32))[mine] = values
-        return found
 
-    scales = np.array([view.scale for view in views])[nearest] if options.scales else None
-    return Ranked(rows, distances, angles, scales, components)
+def _components(
+    views: list[View], nearest: np.ndarray, records: np.ndarray, options: RankOptions, paper: bool
+) -> dict[str, np.ndarray]:
+    """Each record's component distances to the view that is nearest to it."""
+    found: dict[str, np.ndarray] = {}
+    for number in set(nearest.tolist()):
+        (own,) = np.nonzero(nearest == number)
+        parts = Comparison(views[number], records.take(own), options, paper).components()
+        for name, values in parts.items():
+            found.setdefault(name, np.empty(len(records), np.float32))[own] = values
+    return found
 
 
 def _best(ranked: Ranked, count: int) -> np.ndarray:
