@@ -16,9 +16,11 @@ import multiprocessing
 import os
 import re
 import secrets
+import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -33,6 +35,7 @@ import psutil
 
 import wold_index as wi
 from tools import datasets
+from tools.bench_builds import aerial_index
 
 COMMITS_A_SECOND = 4
 MOST_GROWTH = 1.1  # of the workers' own memory, over the second half of the run
@@ -75,19 +78,15 @@ def _echo_problems(lines: Iterator[str]) -> None:
     sys.stderr.writelines(line for line in lines if not line.startswith("INFO"))
 
 
-def cached_index(name: str, images: Callable[[], Any], **options: Any) -> wi.Index:
+def cached_index(name: str, images: Path, **options: Any) -> wi.Index:
     path = datasets.CACHE / f"service-{name}.wold"
     if not (path / "manifest.json").exists():
-        wi.Index.build(path, images(), **options)
+        wi.Index.build(path, images, **options)
     return wi.Index.open(path)
 
 
-def load(seconds: float, workers: int, connections: int) -> None:
-    def tiles() -> Iterator[np.ndarray]:
-        return (tile / 255 for batch in datasets.aerial_tiles("90k") for tile in batch)
-
-    index = cached_index("90k", tiles)
-    index.delete([f"new{number}" for number in range(100)])
+def load(folder: Path, seconds: float, workers: int, connections: int) -> None:
+    index = wi.Index.open(shutil.copytree(aerial_index("90k").path, folder / "index"))
     ids = np.random.default_rng(0).permutation(index.scan()["id"].to_pylist()).tolist()
     context = multiprocessing.get_context("spawn")
     writing, stop = context.Event(), context.Event()
@@ -164,8 +163,8 @@ async def _drive(
 
 def features() -> None:
     aerial = datasets.data_folder() / "aerial"
-    small = cached_index("small", lambda: aerial / "ucmerced" / "harbor", tile=128)
-    large = cached_index("large", lambda: aerial, tile=128, stride=datasets.AERIAL_STRIDE)
+    small = cached_index("small", aerial / "ucmerced" / "harbor", tile=128)
+    large = cached_index("large", aerial, tile=128, stride=datasets.AERIAL_STRIDE)
     columns = [_time_features(index, datasets.aerial_paths()[-1]) for index in (small, large)]
     print(f"| median ms | {len(small):,} tiles | {len(large):,} tiles |\n|---|---:|---:|")
     for name in columns[0]:
@@ -233,7 +232,8 @@ def main() -> None:
     parser.add_argument("--connections", type=int, default=8)
     given = parser.parse_args()
     if given.what == "load":
-        load(given.seconds, given.workers, given.connections)
+        with tempfile.TemporaryDirectory() as folder:
+            load(Path(folder), given.seconds, given.workers, given.connections)
     else:
         features()
 

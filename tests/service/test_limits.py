@@ -8,17 +8,21 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
 import wold_index as wi
 from tests.service.serving import TOKEN, answer, encoded, refusal, serving
 from tests.support import noise
 from wold_index.service import Limits
+from wold_index.service.requests import Addition, IdSearch, VectorBatch
 from wold_index.service.routes import ROUTES
 
 SMALL = Limits(
     upload_bytes=200_000,
     json_bytes=5000,
+    metadata_bytes=50,
     pixels=100_000,
+    side=500,
     tiles=10,
     k=20,
     hits=50,
@@ -31,6 +35,7 @@ SMALL = Limits(
     where_values=4,
 )
 IMAGE = encoded(noise(0, 64))
+LONG = "x" * 42, "x" * 43
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +75,12 @@ EDGES = [
         "pixels",
         lambda n: ("/search/batch", {"files": {"a": flat(200, 250), "b": flat(200, 250 + n)}}),
     ),
+    ("side", lambda n: ("/search/preview", {"content": flat(1, 500 + n)})),
     ("tiles", lambda n: ("/items?id=new", {"content": flat(32, 320 + 32 * n)})),
+    (
+        "metadata_bytes",
+        lambda n: (f'/items?id=m&metadata={{"t":"{LONG[n]}"}}', {"content": IMAGE}),
+    ),
     ("k", lambda n: by_id(k=20 + n)),
     ("hits", lambda n: ("/search/id/batch", {"json": {"ids": ["1#0,0"] * 3, "k": 16 + n}})),
     ("candidates", lambda n: by_id(candidates=1024 + n)),
@@ -152,6 +162,13 @@ def test_headers_are_limited(client):
 def test_a_mistake_is_named(strict, body, named):
     response = strict.post("/search/id", content=body)
     assert refusal(response) == (400, "invalid_input") and named in response.json()["detail"]
+
+
+def test_a_long_list_of_wrong_values_is_one_mistake():
+    for model, name in [(IdSearch, "id"), (VectorBatch, "vectors"), (Addition, "metadata")]:
+        with pytest.raises(ValidationError) as raised:
+            model.model_validate({name: [[None] * 50] * 50})
+        assert raised.value.error_count() <= 2
 
 
 def test_other_failures_are_json_too(client):

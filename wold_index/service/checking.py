@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic_core import to_json
+
 from wold_index.errors import InvalidInputError
 from wold_index.index.queries import query_reading
 from wold_index.ranking.options import DEFAULT_CANDIDATES
@@ -47,6 +49,12 @@ def check_where(limits: Limits, where: dict[str, Any] | None) -> None:
     limits.check("conditions", len(operands), "the number of conditions in where")
     values = sum(len(operand) if isinstance(operand, list) else 1 for operand in operands)
     limits.check("where_values", values, "the number of values in where")
+
+
+def check_metadata(limits: Limits, metadata: Any) -> None:
+    """Every tile of a source, and every hit, repeats its metadata."""
+    for row in metadata if isinstance(metadata, list) else [metadata]:
+        limits.check("metadata_bytes", len(to_json(row)), "the size of one item's metadata")
 
 
 def query_images(call: Call) -> list[Upload]:

@@ -14,7 +14,9 @@ class Limits:
 
     upload_bytes: int = 64 << 20
     json_bytes: int = 4 << 20
+    metadata_bytes: int = 16 << 10
     pixels: int = 64_000_000
+    side: int = 65_535
     tiles: int = 20_000
     k: int = 1000
     hits: int = 20_000

@@ -1,8 +1,12 @@
 """The arguments of each route. The index checks their values; here they get their types."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Member = TypeVar("Member")
+# A long list of wrong values is one mistake: describing each would take seconds.
+Many = Annotated[list[Member], Field(fail_fast=True)]
 
 
 def _listed(value: Any) -> Any:
@@ -24,15 +28,15 @@ def _of_length(count: int, description: str) -> Any:
 # In a query string or a form, these are taken as they are written. The others are JSON.
 TEXT_FIELDS = {"id", "ids", "hit", "source"}
 
-Ids = Annotated[list[str], _one_or_more(str)]
-Box = Annotated[list[int], _of_length(4, "x, y, width, height")]
-Within = Annotated[list[float], _of_length(4, "west, south, east, north, in degrees")]
+Ids = Annotated[Many[str], _one_or_more(str)]
+Box = Annotated[Many[int], _of_length(4, "x, y, width, height")]
+Within = Annotated[Many[float], _of_length(4, "west, south, east, north, in degrees")]
 Where = Annotated[dict[str, Any], Field(examples=[{"$periodicity": {"gt": 0.5}}])]
 Metadata = Annotated[
-    dict[str, Any] | list[dict[str, Any] | None],
+    dict[str, Any] | Many[dict[str, Any] | None],
     Field(description="One object for all, or a list with one for each"),
 ]
-Vectors = Annotated[list[list[float]], Field(description="Raw f_γ (32 wide) or f_μσ (62 wide)")]
+Vectors = Annotated[Many[Many[float]], Field(description="Raw f_γ (32 wide) or f_μσ (62 wide)")]
 
 
 class Arguments(BaseModel):
@@ -49,7 +53,7 @@ class Ranking(Arguments):
 
     ranking: Literal["fused", "wold", "mrsar", "harmonic", "gabor"] | None = None
     rotation_invariant: bool = False
-    scales: Annotated[list[float], _one_or_more(float)] | None = None
+    scales: Annotated[Many[float], _one_or_more(float)] | None = None
     colour: float = 0.0
 
 
@@ -85,7 +89,7 @@ class VectorBatch(Search):
 
 
 class PointSearch(Search):
-    point: Annotated[list[float], _of_length(2, "longitude, latitude")]
+    point: Annotated[Many[float], _of_length(2, "longitude, latitude")]
 
 
 class OneQuery(Arguments):

@@ -61,7 +61,7 @@ class Deleted(BaseModel):
 
 
 class Side(BaseModel):
-    spectrum: str = Field(description="A PNG, as a data: URL")
+    spectrum: str = Field(description="A JPEG, as a data: URL")
     peaks: list[list[float]] = Field(description="fx, fy in cycles a pixel, and magnitude")
     harmonicity: float
 

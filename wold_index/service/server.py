@@ -1,5 +1,6 @@
 """Run the service on uvicorn, in this process or in several."""
 
+import gc
 import json
 import os
 import tempfile
@@ -22,6 +23,7 @@ MAX_HEAD_BYTES = 65_535  # the longest URL that httptools parses
 _SETTINGS_VARIABLE = "WOLD_INDEX_WORKER_SETTINGS"
 # uvicorn replaces a worker that is silent for this long. One that is compiling may be slow.
 _SILENT_SECONDS = 60
+_COLLECT_AFTER_OBJECTS = 700  # Python's own default
 
 
 def serve(
@@ -64,7 +66,13 @@ def serve(
 def worker_app() -> FastAPI:
     """Workers are fresh processes, so they learn their settings from the environment."""
     path, settings, limits = json.loads(os.environ[_SETTINGS_VARIABLE])
-    return create_app(path, limits=Limits(**limits), **settings)
+    app = create_app(path, limits=Limits(**limits), **settings)
+    # The command line collects garbage rarely, but here a cycle may hold an upload's pixels. What
+    # start-up made is set aside, so that a full collection does not stall the searches.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(_COLLECT_AFTER_OBJECTS)
+    return app
 
 
 class BoundedHead(HttpToolsProtocol):

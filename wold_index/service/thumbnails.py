@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from PIL.Image import Image
+
 from wold_index.errors import InvalidInputError, SourceNotFoundError, UnknownIdError
 from wold_index.images.display import to_pil
 from wold_index.images.options import ReadOptions
@@ -46,7 +48,7 @@ class Thumbnails:
 
         def read() -> tuple[Picture, Any]:
             if max(box[2:]) > 2 * size:
-                return item_picture(snapshot, id_, size), box
+                return item_picture(snapshot, id_, (size + 1) // 2), box  # read at twice that
             return self._part(snapshot, source, box), box
 
         return self._shown(snapshot, source, box, size, read)
@@ -100,9 +102,13 @@ def of_upload(content: bytes, reading: ReadOptions, size: int) -> Shown:
         return _encoded(raster.read(), size, raster.original_size)
 
 
+def jpeg_bytes(image: Image) -> bytes:
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=90, subsampling=0)
+    return content.getvalue()
+
+
 def _encoded(picture: Picture, size: int, original_size: tuple[int, int]) -> Shown:
-    jpeg = io.BytesIO()
-    to_pil(picture, size).save(jpeg, "JPEG", quality=90, subsampling=0)
-    content = jpeg.getvalue()
+    content = jpeg_bytes(to_pil(picture, size))
     tag = hashlib.sha256(content + repr(original_size).encode()).hexdigest()[:24]
     return Shown(content, original_size, f'"{tag}"')

@@ -37,6 +37,7 @@ def read_uploads(files: Sequence[UploadFile], reading: ReadOptions, limits: Limi
             if reading.max_pixels < limits.pixels:
                 raise
             raise limits.passed("pixels", "the number of pixels") from None
+        limits.check("side", max(width, height), "an image's longer side")
         limits.check("pixels", pixels, "the number of pixels")
     return uploads
 

@@ -22,6 +22,7 @@ from wold_index.ranking.query import query_from_pictures
 from wold_index.service import requests, responses
 from wold_index.service.checking import check_scales, check_where, one_query
 from wold_index.service.endpoint import Call, Route
+from wold_index.service.thumbnails import jpeg_bytes
 
 _SPECTRUM_SIDE = 384
 
@@ -85,7 +86,7 @@ def _side(picture: Picture | None, record: np.void, crosses: np.ndarray | None) 
 
 
 def _data_url(image: Image) -> str:
-    return "data:image/png;base64," + base64.b64encode(png_bytes(image)).decode()
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg_bytes(image)).decode()
 
 
 ROUTES = [

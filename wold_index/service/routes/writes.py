@@ -12,7 +12,7 @@ from wold_index.index.ingest import Report
 from wold_index.index.inputs import checked_ids
 from wold_index.index.settings import Settings
 from wold_index.service import requests, responses
-from wold_index.service.checking import check_where
+from wold_index.service.checking import check_metadata, check_where
 from wold_index.service.endpoint import Call, Route
 from wold_index.service.keeping import keeping
 from wold_index.service.limits import Limits
@@ -25,6 +25,7 @@ def add_images(call: Call, given: requests.Addition) -> Any:
     if settings.vectors_only:
         raise MissingFeatureError("this index holds vectors alone: add to it at /items/vectors")
     call.limits.check("batch", len(call.files), "the number of images")
+    check_metadata(call.limits, given.metadata)
     uploads = read_uploads(call.files, settings.reading, call.limits)
     sources = checked_ids(given.id or list(map(_own_id, uploads)), distinct=True)
     if len(sources) != len(uploads):
@@ -41,12 +42,14 @@ def add_vectors(call: Call, given: requests.VectorAddition) -> Any:
     if not call.index.snapshot.settings.vectors_only:
         raise MissingFeatureError("this index holds images: add to it at /items")
     call.limits.check("ids", len(given.vectors), "the number of vectors")
+    check_metadata(call.limits, given.metadata)
     return _added(given.id, call.index.add(given.vectors, ids=given.id, metadata=given.metadata))
 
 
 def update_metadata(call: Call, given: requests.Amendment) -> Any:
     """Set the given columns of items or whole sources. null clears one."""
     call.limits.check("ids", len(given.id), "the number of ids")
+    check_metadata(call.limits, given.metadata)
     return {"updated": call.index.update_metadata(given.id, given.metadata)}
 
 
