@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -186,3 +188,14 @@ def test_bad_options_leave_no_run_and_no_folder(plugin, dataset, tmp_path, optio
 def test_other_embeddings_are_refused(dataset, results):
     with pytest.raises(ValueError, match="cannot use other embeddings"):
         results.add_to_index(np.ones((1, 512)), [dataset.first().id])
+
+
+def test_the_manuals_examples_run(fo, pictures, tmp_path, monkeypatch):
+    first = Path(next(iter(pictures)))
+    shutil.copytree(first.parent, tmp_path / "textures")
+    shutil.copy(first, tmp_path / "query.png")
+    monkeypatch.chdir(tmp_path)
+    manual, names = (Path(__file__).parents[1] / "docs" / "fiftyone.md").read_text("utf-8"), {}
+    exec("".join(re.findall(r"```py\n(.*?)```", manual, re.DOTALL)), names)
+    assert len(names["alike"]) == len(names["among_others"]) == 5
+    assert names["dataset"].list_brain_runs() == ["texture"]

@@ -213,3 +213,9 @@ def test_the_rayleigh_papers_order_of_descriptors_holds_on_brodatz(data):
     found = rates(retrieval_study(f_mu_sigma(tiles), classes=labels))
     assert found["gamma-standard"] < found["gamma-rayleigh"] < found["mu-sigma-rayleigh"]
     assert found["mu-sigma-rayleigh"] - found["gamma-rayleigh"] < 0.03
+
+
+def test_few_candidates_cost_rate_though_the_curves_search_deeper():
+    pictures, options = list(textures(6).values()), {"tile": 64, "methods": "fused"}
+    found = [retrieval_study(pictures, candidates=count, **options) for count in (1, 100)]
+    assert rates(found[0])["fused"] < rates(found[1])["fused"]

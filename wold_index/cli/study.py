@@ -48,7 +48,7 @@ def retrieval(
         list[Path] | None,
         Option(metavar="FILE", help="Also score this .npy matrix of distances. May be repeated."),
     ] = None,
-    queries: Annotated[int | None, Option(help="The most queries. [default: 2000]")] = None,
+    queries: Annotated[int | None, Option(help="The most queries. [default: 100 to 2000]")] = None,
     across_sources: Annotated[
         bool, Option("--across-sources", help="Do not count tiles of the query's own picture.")
     ] = False,

@@ -29,8 +29,10 @@ from fiftyone.core.validation import validate_image_collection  # noqa: E402
 
 _log = logging.getLogger("wold_index")
 
-# An item must be a whole sample, and the current view is the only filter.
-_BUILDING = set(Choices.__annotations__) - {"tile", "stride", "regions"}
+# MongoDB refuses a query of over 16 MB.
+_IDS_A_QUERY = 100_000
+# An item must be a whole sample, and `backend` is FiftyOne's own argument.
+_BUILDING = set(Choices.__annotations__) - {"tile", "stride", "regions", "backend"}
 _SEARCHING = {"ranking", "candidates", "rotation_invariant", "expand", "colour"}
 
 
@@ -171,8 +173,10 @@ class WoldSimilarityIndex(SimilarityIndex):
         held = np.isin(ids, self.sample_ids)
         _object(np.compress(held, ids), "already in the index", allow_existing, warn_existing)
         ids = ids if overwrite else np.compress(~held, ids).tolist()
-        view = _pictures(self.samples).select(ids)
-        paths = dict(zip(*view.values(["id", "filepath"]), strict=True))
+        paths: dict[str, str] = {}
+        for start in range(0, len(ids), _IDS_A_QUERY):
+            view = _pictures(self.samples).select(ids[start : start + _IDS_A_QUERY])
+            paths.update(zip(*view.values(["id", "filepath"]), strict=True))
         _object([id_ for id_ in ids if id_ not in paths], "not in the dataset", False, False)
         lost = [id_ for id_, path in paths.items() if not Path(path).is_file()]
         _object([paths.pop(id_) for id_ in lost], "without a file", True, True)

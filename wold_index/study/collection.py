@@ -91,9 +91,10 @@ class Collection:
         """`$source`, any other built-in columns, and the metadata."""
         if self.snapshot is not None:
             table = listed(self.snapshot, self.rows)
+        elif self.ids is None:
+            table = pa.table({"$source": pa.array(self.rows).cast(pa.string())})
         else:
-            names = self.rows.tolist() if self.ids is None else self.ids.take(self.rows)
-            table = pa.table({"$source": checked_ids(names, distinct=True)})
+            table = pa.table({"$source": checked_ids(self.ids.take(self.rows), distinct=True)})
         if self.metadata is None:
             return table
         sources = list(dict.fromkeys(table["$source"].to_pylist()))

@@ -33,6 +33,8 @@ from wold_index.study.scoring import Nearest, Queries
 
 # Liu and Picard's curves end at 100. Up to there every size is scored, and past it this many more.
 _DENSE_SIZES, _SPARSE_SIZES = 100, 40
+# A query ranks twice as many items as the largest class has, so large classes get fewer queries.
+_MOST_QUERIES, _LEAST_QUERIES, _MOST_RANKED = 2000, 100, 5_000_000
 # Filtering takes 2 ms a window, so f_μσ is left out of larger collections unless it is asked for.
 _FILTERED_BY_DEFAULT = 5000 * WINDOW**2
 
@@ -43,7 +45,7 @@ def retrieval_study(
     classes: Any = None,
     methods: str | Sequence[str] | None = None,
     distances: Any = None,
-    queries: int = 2000,
+    queries: int | None = None,
     across_sources: bool = False,
     candidates: int | Literal["all"] | None = None,
     rotation_invariant: bool = False,
@@ -55,7 +57,8 @@ def retrieval_study(
     A query's rate is the share of its R classmates that are among its R nearest items.
     docs/studies.md describes the arguments and the tables.
     """
-    matrices, most = read_matrices(distances), whole_number("queries", queries)
+    matrices = read_matrices(distances)
+    most = None if queries is None else whole_number("queries", queries)
     across_sources = flag("across_sources", across_sources)
     asked = [methods] if isinstance(methods, str) else methods
     for name in asked or ():
@@ -69,7 +72,7 @@ def retrieval_study(
     ) as everything:
         labelled = _checked(find_classes(everything.items, classes, across_sources), everything)
         members = np.flatnonzero(labelled.numbers >= 0)
-        drawn = Queries.drawn(labelled.take(members), most)
+        drawn = Queries.drawn(labelled.take(members), most or _affordable(labelled))
         notes = [_setting(drawn, len(everything)), *everything.notes]
         compared = {}
         if source is not None:
@@ -108,6 +111,10 @@ def _checked(classes: Classes | None, collection: Collection) -> Classes:
             f"a study needs two classes or more, and has {len(classes.names)} from {classes.basis}"
         )
     return classes
+
+
+def _affordable(classes: Classes) -> int:
+    return min(max(_MOST_RANKED // (2 * int(classes.sizes.max())), _LEAST_QUERIES), _MOST_QUERIES)
 
 
 def _methods(
@@ -152,24 +159,25 @@ def _sizes(queries: Queries) -> np.ndarray:
 def _tables(queries: Queries, methods: dict[str, Nearest], threads: int | None) -> dict[str, Any]:
     sizes, groups, classmates = _sizes(queries), queries.groups, queries.classmates
     retrieved = np.minimum(sizes, queries.others[:, None])
+    one_and_all = np.column_stack([np.ones_like(classmates), classmates])
     summary, curves, rates = [], [], []
     for name, nearest in methods.items():
-        found = queries.found(nearest, np.column_stack([classmates, retrieved]), threads)
-        rates.append(found[:, 0] / classmates)
+        # The curves' deeper searches rerank more candidates, which would flatter the rate.
+        first, in_top = queries.found(nearest, one_and_all, threads).T
+        found = queries.found(nearest, retrieved, threads)
+        rates.append(in_top / classmates)
         summary.append(
             {"method": name}
             | limit_columns("rate", map(float, share_interval(rates[-1], groups)))
             | limit_columns("difference", difference_interval(rates[-1] - rates[0], groups))
-            | limit_columns("first_hit", map(float, share_interval(found[:, 1], groups)))
+            | limit_columns("first_hit", map(float, share_interval(first, groups)))
             | {"queries": len(groups), "classmates": classmates.mean()}
         )
         curves.append(
             pa.table(
                 {"method": [name] * len(sizes), "retrieved": sizes}
-                | limit_columns(
-                    "recall", share_interval(found[:, 1:] / classmates[:, None], groups)
-                )
-                | limit_columns("precision", share_interval(found[:, 1:] / retrieved, groups))
+                | limit_columns("recall", share_interval(found / classmates[:, None], groups))
+                | limit_columns("precision", share_interval(found / retrieved, groups))
             )
         )
     return {
@@ -205,6 +213,8 @@ def _setting(queries: Queries, offered: int) -> str:
         f"{len(queries.positions):,} queries among {count:,} items, in {len(classes.names):,} "
         f"classes from {classes.basis}."
     )
+    if unasked := len(classes.names) - len(np.unique(queries.groups)):
+        text += f" Classes without a query: {unasked:,}."
     if count < offered:
         text += f" Items without a class, which are left out: {offered - count:,}."
     if queries.others.min() < count - 1:
