@@ -29,6 +29,13 @@ def test_dim_16_bit_data_ranks_like_8_bit_data():
     assert dim.rate() == pytest.approx(quality.indexed().rate(), abs=1)
 
 
+def test_the_reranker_beats_its_filter_on_the_smallest_tiles():
+    tiles = quality.tiles_of("Brodatz-1008")[0][4::18]
+    small = tiles.reshape(-1, 4, 32, 4, 32).transpose(0, 1, 3, 2, 4).reshape(-1, 32, 32)
+    index = quality.built(small, np.arange(len(small)) // 16)
+    assert index.rate() > index.rate(ranking="gabor") + 5
+
+
 def test_a_collection_of_small_classes_is_not_harmed_by_false_neighbours():
     tiles, labels = quality.tiles_of("Brodatz-1008")
     four = np.isin(np.arange(len(tiles)) % 9, [0, 1, 3, 4])

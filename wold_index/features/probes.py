@@ -37,12 +37,11 @@ def measure_probes(grey: np.ndarray, recipe: Recipe) -> np.ndarray:
 
 
 def _halves(region: np.ndarray, side_by_side: bool) -> list[np.ndarray]:
+    """Halves too thin to describe are mirrored out: overlapping ones would understate the noise."""
     height, width = region.shape
-    if width >= 2 * height or (side_by_side and height < 2 * width):
-        half = max(width // 2, MIN_SIDE)
-        return [_centre(region[:, :half]), _centre(region[:, -half:])]
-    half = max(height // 2, MIN_SIDE)
-    return [_centre(region[:half]), _centre(region[-half:])]
+    axis = int(width >= 2 * height or (side_by_side and height < 2 * width))
+    halves = [_centre(half) for half in np.array_split(region, 2, axis)]
+    return [np.pad(h, [(0, max(MIN_SIDE - s, 0)) for s in h.shape], "symmetric") for h in halves]
 
 
 def _centre(region: np.ndarray) -> np.ndarray:

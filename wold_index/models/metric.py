@@ -106,7 +106,9 @@ def _probe_scatter(probes: np.ndarray, harsh: bool) -> np.ndarray:
 def _weights(rows: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """(n, 1): 1, or less for a row that is far larger than the scatter `usual` expects."""
     squares = np.square(rows) @ (1 / (WIDTH * np.diag(usual))).astype(np.float32)
-    return (_OUTLIER / np.maximum(squares, _OUTLIER))[:, None]
+    # Where nearly all rows are large, as with tiny tiles, large is ordinary.
+    limit = _OUTLIER * np.sort(squares)[: len(squares) // 4].max(initial=1)
+    return (limit / np.maximum(squares, limit))[:, None]
 
 
 def _blend(rows: np.ndarray, prior: np.ndarray, prior_rows: int) -> np.ndarray:
