@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from wold_index.cli import options as shared
 from wold_index.cli.common import given, index_class, say
-from wold_index.cli.searching import _parsed
+from wold_index.cli.searching import parsed_options
 from wold_index.errors import InvalidInputError
 
 _PLAIN = (
@@ -38,22 +38,14 @@ def draw_map(
     ids: Annotated[
         list[str] | None, Option("--id", metavar="ID", help="The query is a stored tile.")
     ] = None,
-    point: Annotated[
-        tuple[float, float] | None, Option(metavar="LON LAT", help="The query is the tile here.")
-    ] = None,
+    point: shared.Point = None,
     box: shared.Box = None,
     where: shared.Where = None,
     within: shared.Within = None,
-    ranking: Annotated[
-        str | None, Option(help="fused (the default), wold, mrsar, harmonic or gabor.")
-    ] = None,
-    rotation_invariant: Annotated[
-        bool, Option("--rotation-invariant", help="Match the texture at any angle.")
-    ] = False,
-    scales: Annotated[
-        str | None, Option(metavar="0.7,1,1.4", help="Try the image at these zooms.")
-    ] = None,
-    colour: Annotated[float | None, Option(help="The weight of colour. [default: 0]")] = None,
+    ranking: shared.Ranking = None,
+    rotation_invariant: shared.RotationInvariant = False,
+    scales: shared.Scales = None,
+    colour: shared.Colour = None,
     limits: Annotated[
         tuple[float, float] | None,
         Option(metavar="NEAR FAR", help="The distances at the two ends of the colour bar."),
@@ -62,7 +54,9 @@ def draw_map(
     threads: shared.Threads = None,
 ) -> None:
     """Draw how much every tile of a picture resembles a query."""
-    options = given(locals(), _PLAIN) | given(_parsed(where, None, scales), ("where", "scales"))
+    options = given(locals(), _PLAIN) | given(
+        parsed_options(where, None, scales), ("where", "scales")
+    )
     if sum(map(bool, (images, ids, point))) != 1:
         raise InvalidInputError("give one kind of query: an image, --id or --point")
     index = index_class().open(path)

@@ -20,6 +20,15 @@ Box = Annotated[
     tuple[int, int, int, int] | None,
     Option(metavar="X Y WIDTH HEIGHT", help="Use only this part of the image."),
 ]
+Point = Annotated[
+    tuple[float, float] | None, Option(metavar="LON LAT", help="Search from a place.")
+]
+Ranking = Annotated[str | None, Option(help="fused (the default), wold, mrsar, harmonic or gabor.")]
+RotationInvariant = Annotated[
+    bool, Option("--rotation-invariant", help="Match the texture at any angle.")
+]
+Scales = Annotated[str | None, Option(metavar="0.7,1,1.4", help="Try the image at these zooms.")]
+Colour = Annotated[float | None, Option(help="The weight of colour. [default: 0]")]
 
 MetadataFile = Annotated[
     Path | None, Option(help="A CSV or Parquet table, with a column of file names or ids.")

@@ -38,26 +38,18 @@ def search(
     k: Annotated[int, Option("-k", "--k", help="How many hits.")] = 10,
     ids: Annotated[list[str] | None, Option("--id", help="Search from a stored item.")] = None,
     vector: Annotated[Path | None, Option(help="Search from the vector in a .npy file.")] = None,
-    point: Annotated[
-        tuple[float, float] | None, Option(metavar="LON LAT", help="Search from a place.")
-    ] = None,
+    point: shared.Point = None,
     box: shared.Box = None,
     where: shared.Where = None,
     within: shared.Within = None,
-    ranking: Annotated[
-        str | None, Option(help="fused (the default), wold, mrsar, harmonic or gabor.")
-    ] = None,
+    ranking: shared.Ranking = None,
     candidates: Annotated[
         str | None, Option(metavar="N|all", help="How many the filter passes on.")
     ] = None,
-    rotation_invariant: Annotated[
-        bool, Option("--rotation-invariant", help="Match the texture at any angle.")
-    ] = False,
+    rotation_invariant: shared.RotationInvariant = False,
     expand: Annotated[bool, Option("--expand", help="Rerank with the best hits.")] = False,
-    scales: Annotated[
-        str | None, Option(metavar="0.7,1,1.4", help="Try the image at these zooms.")
-    ] = None,
-    colour: Annotated[float | None, Option(help="The weight of colour. [default: 0]")] = None,
+    scales: shared.Scales = None,
+    colour: shared.Colour = None,
     max_distance: Annotated[float | None, Option(help="Leave out hits farther than this.")] = None,
     max_overlap: Annotated[
         float | None, Option(help="The share of a tile that a better one may cover. [default: 0]")
@@ -68,7 +60,7 @@ def search(
     geojson: Annotated[Path | None, Option(help="Write the hits' footprints to this file.")] = None,
 ) -> None:
     """Find the textures most like an image."""
-    options = given(locals(), _PLAIN) | _parsed(where, candidates, scales)
+    options = given(locals(), _PLAIN) | parsed_options(where, candidates, scales)
     if sum(map(bool, (images, ids, vector, point))) != 1:
         raise InvalidInputError("give one kind of query: an image, --id, --vector or --point")
     if box is not None and not images:
@@ -112,7 +104,7 @@ def print_hits(hits: "Hits") -> None:
     )
 
 
-def _parsed(where: str | None, candidates: str | None, scales: str | None) -> dict[str, Any]:
+def parsed_options(where: str | None, candidates: str | None, scales: str | None) -> dict[str, Any]:
     try:
         zooms = None if scales is None else [float(zoom) for zoom in scales.split(",")]
     except ValueError:

@@ -61,6 +61,10 @@ class Raster:
                 return original.resized(self.width, self.height)
         return None
 
+    def use_overviews(self) -> None:
+        """Shrink from a smaller copy in the file. It is for looking at: such copies may alias."""
+        self._source.use_overview(self.width, self.height)
+
     def read(self, box: Any = None) -> Picture:
         """`box` = (x, y, width, height), or everything. Invalid pixels are filled smoothly."""
         if box is None:

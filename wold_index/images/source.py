@@ -39,6 +39,9 @@ class Source(ABC):
     def expect_size(self, width: int, height: int) -> None:  # noqa: B027
         """Learn that the picture will be resized to this. The source may then become smaller."""
 
+    def use_overview(self, width: int, height: int) -> None:  # noqa: B027
+        """Become the smallest stored copy of the picture that has at least this size."""
+
     def close(self) -> None:  # noqa: B027
         """Let go of the file."""
 

@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 from wold_index.errors import ImageError, LimitError
 from wold_index.images.options import ReadOptions
 from wold_index.images.orientation import ORIENTATION_TAG, UPRIGHT, orientation_of
-from wold_index.images.picture import Box
+from wold_index.images.picture import STRIP_PIXELS, Box
 from wold_index.images.quiet import quietly
 from wold_index.images.source import (
     GDAL_NODATA,
@@ -86,6 +86,7 @@ class TiffSource(Source):
             self.white = 2**page.bitspersample - 1
 
         bands, self._alpha = self._choose_bands(page)
+        self._file, self._page, self._bands = file, page, bands
         self._windows = PageWindows(page, bands, self._nodata or 0)
         mask = _mask_page(file, page)
         self._mask = None if mask is None else PageWindows(mask, [0])
@@ -116,6 +117,22 @@ class TiffSource(Source):
         if alpha is None or alpha[0] in bands:
             return bands, None
         return [*bands, alpha[0]], alpha[1]
+
+    def use_overview(self, width: int, height: int) -> None:
+        least = self._orientation.size(width, height)
+        with decoding(), quietly():
+            for page in islice(self._file.pages, 1, _MASK_SEARCH_PAGES):
+                size = page.keyframe.imagewidth, page.keyframe.imagelength
+                smaller = least[0] <= size[0] < self._stored_size[0] and least[1] <= size[1]
+                if not smaller or not _is_overview(page.keyframe, self._page):
+                    continue
+                mask = _mask_page(self._file, page)
+                if mask is None and self._mask is not None:
+                    continue
+                self._windows = PageWindows(page, self._bands, self._nodata or 0)
+                self._mask = None if mask is None else PageWindows(mask, [0])
+                self._stored_size = size
+                self.width, self.height = self._orientation.size(*size)
 
     def read(self, box: Box) -> Samples:
         stored = self._orientation.stored_box(box, *self._stored_size)
@@ -166,9 +183,19 @@ def _page_of_band(file: Any, band: int | None) -> Any:
     return pages[pick_bands(len(pages), band)][0].aspage()
 
 
+def _is_overview(page: Any, first: Any) -> bool:
+    """Whether `page` is a reduced copy whose samples mean the same, in pieces no larger."""
+    alike = "photometric", "compression", "samplesperpixel", "dtype", "bitspersample"
+    return (
+        page.subfiletype == FILETYPE.REDUCEDIMAGE
+        and all(getattr(page, name) == getattr(first, name) for name in alike)
+        and np.prod(page.chunks) <= max(np.prod(first.chunks), STRIP_PIXELS)
+    )
+
+
 def _mask_page(file: Any, page: Any) -> Any:
     for other in islice(file.pages, 1, _MASK_SEARCH_PAGES):
-        is_mask = other.keyframe.subfiletype == FILETYPE.MASK
+        is_mask = other.keyframe.subfiletype & FILETYPE.MASK
         if is_mask and other.shaped[2:4] == page.shaped[2:4]:
             return other
     return None

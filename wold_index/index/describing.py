@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from wold_index.errors import InvalidInputError, import_extra
+from wold_index.images.geo import same_scale
 from wold_index.index.inputs import Input
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.tasks import Task, Unit, tasks_of, units_of
@@ -20,8 +21,6 @@ from wold_index.storage.staging import read_staged, stage, staged_notes
 
 Progress = Callable[[float, int | None, int], None]  # sources done, sources in all, items so far
 
-# Textures this close in scale still compare, and a geographic grid varies so much in a country.
-_RESOLUTION_SPREAD = 1.1
 _LEAST_IN_FLIGHT = 64  # an executor does not say how many workers it has
 
 
@@ -124,17 +123,17 @@ class Rows:
                 piece = piece._replace(start=self._pieces.pop().start)
             self._pieces.append(piece)
 
-    def _other_resolution(self, name: str, metres: float | None) -> str | None:
+    def _other_resolution(self, name: str, metres: list[float] | None) -> str | None:
         """Why a raster is refused, if it is. Tiles of two scales stop the whole job."""
         if metres is None:
             return None
         known = self.ground_resolution = self.ground_resolution or metres
-        if max(metres / known, known / metres) <= _RESOLUTION_SPREAD:
+        if same_scale(metres, known):
             return None
         problem = (
-            f"it has {metres:.3g} m a pixel, but other rasters have {known:.3g}, and textures at "
-            "two scales do not compare: build the index with resolution= (--resolution), in "
-            "metres, to resample them all to one"
+            f"it has {metres[0]:.3g}×{metres[1]:.3g} m a pixel, but other rasters have "
+            f"{known[0]:.3g}×{known[1]:.3g}, and textures at two scales do not compare: build the "
+            "index with resolution= (--resolution), in metres, to resample them all to one"
         )
         if self._snapshot.settings.tile is not None:
             raise InvalidInputError(f"{name}: {problem}")

@@ -161,26 +161,6 @@ class Index:
         ids = id if point is None else self.id_at(point)
         return maps.similarity_map(self.snapshot, image, box, ids, source, threads, options)
 
-    def similarity_map(
-        self,
-        image: Any = None,
-        *,
-        box: Any = None,
-        id: Any = None,
-        point: tuple[float, float] | None = None,
-        source: str | None = None,
-        threads: int | None = None,
-        **options: Unpack[maps.MapOptions],
-    ) -> maps.SimilarityMap:
-        """How far each tile of `source` is from an image or its `box`, an `id` or a `point`.
-
-        `source` defaults to the query's own, or to the only one.
-        """
-        if sum(query is not None for query in (image, id, point)) != 1:
-            raise InvalidInputError("a map needs one query: an image, an id or a point")
-        ids = id if point is None else self.id_at(point)
-        return maps.similarity_map(self.snapshot, image, box, ids, source, threads, options)
-
     def add(self, images: Any, **options: Unpack[AddOptions]) -> Report:
         """Add sources, or replace those of the same name. An index of vectors takes vectors."""
         with self._writing() as snapshot:

@@ -56,6 +56,7 @@ def source_picture(snapshot: Snapshot, name: str, max_side: int | None) -> tuple
     """A whole source, shrunk to `max_side`, and its box in its own pixels."""
     reading = replace(snapshot.settings.reading, max_side=max_side, resolution=None)
     with open_image(source_path(snapshot, name), reading) as raster:
+        raster.use_overviews()
         return raster.read(), (0, 0, *raster.original_size)
 
 

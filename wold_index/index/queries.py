@@ -8,9 +8,11 @@ import numpy as np
 from wold_index.checks import real_number
 from wold_index.descriptors import Descriptors
 from wold_index.errors import InvalidInputError, LimitError, MissingFeatureError
+from wold_index.images.geo import same_scale
 from wold_index.images.margins import trim_margin
 from wold_index.images.options import ReadOptions
 from wold_index.images.picture import Picture
+from wold_index.images.reading import open_image
 from wold_index.index.hits import Hits
 from wold_index.index.inputs import checked_ids
 from wold_index.index.measuring import alike_runs, describe_alike
@@ -73,15 +75,22 @@ def picture_query(snapshot: Snapshot, pictures: list[Picture], request: Request)
 
 
 def read_query(snapshot: Snapshot, image: Any, box: Any = None) -> Picture:
-    return read_box(image, query_reading(snapshot), box)
+    """An image read as the items were. One at another ground resolution is resampled to theirs."""
+    reading, resampling = snapshot.settings.reading, query_reading(snapshot)
+    if resampling != reading:
+        with open_image(image, reading) as raster:
+            place = raster.georeference
+        if place and not same_scale(place.pixel_size, snapshot.manifest.ground_resolution):
+            reading = resampling
+    return read_box(image, reading, box)
 
 
 def query_reading(snapshot: Snapshot) -> ReadOptions:
-    """Queries are read as the items were. A georeferenced one takes their ground resolution."""
+    """How a query is read if it must be brought to the items' ground resolution."""
     reading, metres = snapshot.settings.reading, snapshot.manifest.ground_resolution
-    if metres is not None and reading.max_side is None and reading.resolution is None:
-        return replace(reading, resolution=metres)
-    return reading
+    if metres is None or reading.max_side is not None or reading.resolution is not None:
+        return reading
+    return replace(reading, resolution=(metres[0] * metres[1]) ** 0.5)
 
 
 def by_id(snapshot: Snapshot, ids: Any, request: Request) -> Hits:
@@ -126,7 +135,9 @@ def id_at(snapshot: Snapshot, lon: float, lat: float) -> str:
         away = np.hypot(((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat)), lats - lat)
         if segment.live is not None:
             away[~segment.live] = np.nan
-        rows = np.argpartition(away, min(_NEAR_TILES, len(away) - 1))[:_NEAR_TILES]
+        # A large scene may hold a point that many small ones are nearer to.
+        reach = 1 if snapshot.settings.tile else np.hypot(*segment.view.boxes[2:])
+        rows = np.argpartition(away / reach, min(_NEAR_TILES, len(away) - 1))[:_NEAR_TILES]
         near += [(away[row], segment.start + row) for row in rows if away[row] >= 0]
     rows = np.array([row for _, row in sorted(near)], np.int64)
     for hit in Hits(snapshot, rows, np.zeros(len(rows))):

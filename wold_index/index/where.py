@@ -130,8 +130,17 @@ def centres(items: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     """Each item's longitude, from -180 to 180, and latitude. NaN where it has no place."""
     if "$lon" not in items.column_names:
         return np.full(len(items), np.nan), np.full(len(items), np.nan)
-    lon = items["$lon"].to_numpy()
-    return np.where(np.abs(lon) > 180, lon - np.copysign(360, lon), lon), items["$lat"].to_numpy()
+    return _floats(items["$lon"].chunk(0)), _floats(items["$lat"].chunk(0))
+
+
+def _floats(column: pa.Array) -> np.ndarray:
+    """With NaN for null. `to_numpy` would import pandas, which takes longer than a search."""
+    validity, values = column.buffers()
+    numbers = np.frombuffer(values, np.float64, len(column))
+    if not column.null_count:
+        return numbers
+    held = np.unpackbits(np.frombuffer(validity, np.uint8), count=len(column), bitorder="little")
+    return np.where(held, numbers, np.nan)
 
 
 def _inside(items: pa.Table, west: float, south: float, east: float, north: float) -> np.ndarray:

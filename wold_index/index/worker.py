@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
     rows: int = 0
     skipped: int = 0
-    resolution: float | None = None
+    resolution: list[float] | None = None
     problem: str | None = None
 
 
@@ -101,7 +101,7 @@ def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, dict[
         centres = np.array(boxes) @ [[1, 0, 0, 0], [0, 1, 0, 0], [0.5, 0, 0, 0], [0, 0.5, 0, 0]]
         own["$lon"], own["$lat"] = original.footprints(centres)[:, 0].T.tolist()
     columns = {name: [value] * len(boxes) for name, value in shared.items()} | own | {"$id": ids}
-    return Outcome(len(boxes), skipped, None if place is None else place.resolution), columns
+    return Outcome(len(boxes), skipped, None if place is None else [*place.pixel_size]), columns
 
 
 def _regions(raster: Raster, unit: Unit, task: Task) -> Iterator[tuple[Tiles, dict[str, float]]]:

@@ -32,7 +32,7 @@ class Manifest:
     folders: where the pictures were, by the number that rows hold.
     next_id: the counter that names arrays.
     fitted_rows, rows_since_fit: how many rows the models saw, and how many came later.
-    ground_resolution: metres a pixel of the georeferenced sources, once there is one.
+    ground_resolution: metres across and down a pixel of the georeferenced sources, once there is one.
     """
 
     settings: dict[str, Any]
@@ -42,7 +42,7 @@ class Manifest:
     next_id: int = 0
     fitted_rows: int = 0
     rows_since_fit: int = 0
-    ground_resolution: float | None = None
+    ground_resolution: list[float] | None = None
     models: StoredFile | None = None
     segments: tuple[SegmentEntry, ...] = ()
 
