@@ -196,3 +196,8 @@ def test_options_survive_json():
 def test_bad_options_are_refused_by_name(bad):
     with pytest.raises(InvalidInputError, match=next(iter(bad))):
         ReadOptions(**bad)
+
+
+def test_an_endless_thin_picture_is_refused_before_it_is_resized():
+    with pytest.raises(LimitError, match="a side"):
+        read_picture(np.zeros((1, 3_000_000), np.uint8), ReadOptions(max_side=256))

@@ -106,6 +106,12 @@ def test_damaged_rows_are_never_copied(original, tmp_path, path, kind):
     assert sorted(path.iterdir()) == listed and list(tmp_path.iterdir()) == [path]
 
 
+def test_damaged_rows_are_not_read_either(original, path):
+    flip(file := file_of(shutil.copytree(original.path, path), KINDS[1]))
+    with pytest.raises(errors.DamagedIndexError, match=re.escape(file.name)):
+        wi.Index.open(path).descriptors("3")
+
+
 def test_a_newer_format_is_refused_by_name(original, path):
     file = shutil.copytree(original.path, path) / "manifest.json"
     file.write_text(json.dumps({"format_version": 7}))

@@ -15,7 +15,7 @@ ROWS = {
     "a": {"colour": "red", "price": 10, "new": True, "tags": ["x", "y"], "big": 2**62 + 1},
     "b": {"colour": "blue", "price": 29.5, "new": False, "tags": [], "big": 2**62},
     "c": {"colour": "red", "price": 30, "seen": datetime.date(2020, 2, 29), "tags": ["y"]},
-    "d": {"price": float("nan")},
+    "d": {"price": float("nan"), "later": None},
 }
 
 
@@ -46,6 +46,7 @@ def held(index):
         ({"price": {"ge": np.int64(10), "le": 29.5}}, "ab"),
         ({"price": None}, "d"),
         ({"new": False}, "b"),
+        ({"later": "anything"}, ""),
         ({"tags": "y"}, "ac"),
         ({"tags": {"in": ["x", "z"]}}, "a"),
         ({"seen": {"gt": "2020-01-01"}}, "c"),
@@ -80,6 +81,7 @@ def test_where_selects_alike_in_count_scan_and_search(shop, where, expected):
         ({"price": {"lt": None}}, "None"),
         ({"colour": {"in": "red"}}, "takes a list"),
         ({"colour": ["red"]}, "takes a list"),
+        ({"later": {"in": [[]]}}, "column of empty"),
         ("price < 3", "must map"),
     ],
 )

@@ -15,6 +15,7 @@ Every loop then runs along the cells, long and contiguous, and each product is f
 import numpy as np
 
 from wold_index.compiled import kernel
+from wold_index.features.lanes import aligned_zeros
 
 # As a share of the second differences' energy: a thousand times float32's rounding error.
 RIDGE = 1e-4
@@ -27,14 +28,6 @@ _FUSE = {"contract"}
 
 
 @kernel()
-def _aligned(size: int) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector store straddles two."""
-    spare = np.zeros(size + 16, np.float32)
-    skip = -np.intp(spare.ctypes.data) % 64 // 4
-    return spare[skip : skip + size]
-
-
-@kernel()
 def _deal(block: np.ndarray, step: int, rows: int, columns: int) -> np.ndarray:
     """phases[y % step, x % step, y // step, x // step] = block[y, x] − a typical level, flat."""
     height, width = block.shape
@@ -43,7 +36,7 @@ def _deal(block: np.ndarray, step: int, rows: int, columns: int) -> np.ndarray:
         level += block[y, y * width // height]
     centre = np.float32(level / height)
     plane = rows * columns
-    phases = _aligned((step * step + 1) * plane)
+    phases = aligned_zeros((step * step + 1) * plane)
     at_x = np.empty(width, np.uintp)
     for x in range(width):
         at_x[x] = x % step * plane + x // step
@@ -189,10 +182,10 @@ def fit_windows(block: np.ndarray, window: int, step: int, distances: np.ndarray
     cells = (down + (window - 1) // step) * columns
     places = down * columns
     pitch = cells + columns
-    run = _aligned(_SUMS * _RUN)
-    cell_sums = _aligned(_SUMS * pitch)
-    strip = _aligned(places + columns)
-    window_sums = _aligned(_SUMS * places)
+    run = aligned_zeros(_SUMS * _RUN)
+    cell_sums = aligned_zeros(_SUMS * pitch)
+    strip = aligned_zeros(places + columns)
+    window_sums = aligned_zeros(_SUMS * places)
     out = np.empty((5 * len(distances), down, across), np.float32)
     # A window spans one more cell in its first `window % step` phases than in the others.
     edges = (reach, reach + window % step, reach + step)

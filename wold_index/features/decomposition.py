@@ -13,7 +13,7 @@ import scipy.fft
 
 from wold_index.errors import ImageError
 from wold_index.features.singularities import spectral_shares
-from wold_index.features.windows import MIN_SIDE
+from wold_index.images.picture import MIN_SIDE
 from wold_index.parallel import map_threads
 
 # Larger pictures are decomposed in blocks that fade into each other. That keeps the time linear,

@@ -11,7 +11,8 @@ from wold_index.features.describe import describe_regions
 from wold_index.features.evidence import WIDTH, gather_evidence
 from wold_index.features.recipe import Recipe
 from wold_index.features.retake import retake
-from wold_index.features.windows import MIN_SIDE, WINDOW
+from wold_index.features.windows import WINDOW
+from wold_index.images.picture import MIN_SIDE
 
 # Items probed in a collection. Three times fewer cost half a point of retrieval rate.
 PROBE_LIMIT = 384

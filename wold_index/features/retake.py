@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from wold_index.features.windows import MIN_SIDE
+from wold_index.images.picture import MIN_SIDE
 
 # Few zooms, since each size of window needs its own Gabor weights.
 _ZOOMS = (0.875, 0.9375, 1.0, 1.0, 1.07, 1.15)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 WINDOW = 128
-MIN_SIDE = 32
 # Windows copied at a time: enough to hide Python's overhead, few enough to stay in the cache.
 _BATCH = 16
 

@@ -9,6 +9,7 @@ from wold_index.errors import InvalidInputError, LimitError
 from wold_index.images.picture import MIN_SIDE
 
 MAX_PIXELS = 250_000_000  # held in memory at once: above the 200 megapixels of the largest phones
+MAX_SIDE = 2_000_000  # resizing takes memory in proportion to a side, however thin the picture
 MAX_WINDOWED_PIXELS = 20_000_000_000  # of a TIFF that is read a window at a time
 
 
@@ -61,5 +62,7 @@ def check_value_range(value_range: Any) -> tuple[float, float] | None:
 
 
 def check_pixels(width: int, height: int, limit: int, advice: str) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise LimitError(f"{width}×{height} pixels is past the limit of {MAX_SIDE:,} a side")
     if width * height > limit:
         raise LimitError(f"{width}×{height} pixels is past the limit of {limit:,}: {advice}")

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wold_index.descriptors import Descriptors
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.where import Selection
 
@@ -39,9 +38,6 @@ class Candidates:
 
     def records(self, rows: np.ndarray) -> np.ndarray:
         return self._snapshot.records(rows)
-
-    def descriptors(self, rows: np.ndarray) -> Descriptors:
-        return self._snapshot.descriptors(rows)
 
     def _kept(self, rows: np.ndarray) -> np.ndarray:
         for row in self._left_out:

@@ -109,7 +109,7 @@ def _typed(column: str, kind: str, value: Any) -> Any:
     except ValueError:
         found = EMPTY
     fits = found == kind or (found in _NUMBERS and kind in _NUMBERS) or kind == EMPTY
-    if found == EMPTY or not fits:
+    if found == EMPTY or found.startswith(LIST) or not fits:
         raise InvalidInputError(
             f"where compares {column!r}, a column of {kind} values, with {given!r:.60}"
         )

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _SHOWN_IN_NOTEBOOK = 48
+# Hits that wait to explain themselves keep every candidate's score alive, but no more than this.
+_KEPT_CANDIDATES = 2048
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Hits(Sequence[Hit]):
     @classmethod
     def chosen(cls, snapshot: Snapshot, ranked: Ranked, positions: np.ndarray) -> Self:
         details = partial(_details, ranked, positions)
-        if len(ranked.rows) > 16 * len(positions):  # do not keep many candidates alive for a few
+        if len(ranked.rows) > _KEPT_CANDIDATES + len(positions):
             details = partial(dict, details())
         return cls(snapshot, ranked.rows[positions], ranked.distances[positions], details)
 

@@ -10,7 +10,6 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from wold_index.descriptors import Descriptors
 from wold_index.errors import (
     InvalidInputError,
     MissingFeatureError,
@@ -202,9 +201,6 @@ class _Batch:
 
     def records(self, rows: np.ndarray) -> np.ndarray:
         return self.snapshot.records(rows)
-
-    def descriptors(self, rows: np.ndarray) -> Descriptors:
-        return self.snapshot.descriptors(rows)
 
 
 def _distances(

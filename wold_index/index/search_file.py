@@ -42,6 +42,7 @@ class SearchFile:
     def __init__(self, content: pa.Buffer, settings: Settings) -> None:
         self._arrays, self._settings = read_arrays(content), settings
         self.records, self.by_id = self._arrays["records"], self._arrays["by_id"]
+        self.record_words = self.records.view(np.uint32).reshape(len(self.records), -1)
         self.run_starts, self.source_keys = self._arrays["run_starts"], self._arrays["source_keys"]
         self.items = table_from_bytes(self._arrays["items"])
         self.sources = table_from_bytes(self._arrays["sources"])

@@ -72,11 +72,17 @@ class SegmentFiles:
         return SearchFile(sink.getvalue(), self._settings)
 
     def tables(self, rows: np.ndarray | None = None, *, copy: bool = True) -> Iterator[pa.Table]:
-        """These ascending rows, or all. For a copy, the file is checksummed afresh."""
-        if copy or self._reader is None:
+        """These ascending rows, or all.
+
+        For a copy the whole file is checksummed first. Otherwise only the pages that are read are.
+        """
+        if copy:
             self._entry.data.check(self._data)
-        self._reader = self._reader or parquet.RowReader(self._data)
-        return self._reader.tables(rows)
+        try:
+            self._reader = self._reader or parquet.RowReader(self._data)
+            yield from self._reader.tables(rows)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise DamagedIndexError(f"{self._entry.data.name} is damaged: {error}") from error
 
     @cached_property
     def _mapped(self) -> SearchFile:

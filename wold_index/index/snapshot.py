@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from wold_index.descriptors import Descriptors
 from wold_index.errors import DamagedIndexError, UnknownIdError
+from wold_index.index.gathering import gather
 from wold_index.index.segment import Segment, SegmentFiles
 from wold_index.index.settings import Settings
 from wold_index.models.fitted import Models
@@ -132,14 +133,11 @@ class Snapshot:
         return [segment.view.ids[row] for segment, row in map(self.locate, rows.tolist())]
 
     def records(self, rows: np.ndarray) -> np.ndarray:
-        if len(self.segments) == 1:
-            return self.segments[0].view.records.take(rows)
         kind = self.segments[0].view.records.dtype
-        opaque = np.dtype((np.void, kind.itemsize))  # copied whole, not field by field
-        records = np.empty(len(rows), opaque)
+        words, places = np.empty((len(rows), kind.itemsize // 4), np.uint32), np.arange(len(rows))
         for segment, positions, local in self.split(rows):
-            records[positions] = segment.view.records.view(opaque).take(local)
-        return records.view(kind)
+            gather(segment.view.record_words, local, words, places[positions])
+        return words.view(kind)[:, 0]
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """(n, 5) int64: a number for each row's source, then its box."""

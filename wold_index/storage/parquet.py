@@ -28,6 +28,7 @@ def written_to(sink: Any, tables: Iterable[pa.Table]) -> Generator[pa.Table, Non
                     compression={n: "zstd" for n in table.column_names if n not in features},
                     use_dictionary=list(SOURCE_COLUMNS),
                     write_statistics=False,
+                    write_page_checksum=True,
                 )
                 stack.enter_context(writer)
             yield table
@@ -48,7 +49,9 @@ class RowReader:
         """These ascending rows, or all, a row group at a time."""
         import pyarrow.parquet as pq
 
-        file = pq.ParquetFile(pa.BufferReader(self._content), metadata=self._footer)
+        file = pq.ParquetFile(
+            pa.BufferReader(self._content), metadata=self._footer, page_checksum_verification=True
+        )
         bounds = self._starts if rows is None else rows.searchsorted(self._starts)
         for group in np.flatnonzero(np.diff(bounds)).tolist():
             table = file.read_row_group(group, use_threads=False)
