@@ -88,6 +88,13 @@ def test_samples_are_added_and_removed(plugin, dataset):
     assert results.total_index_size == 22
 
 
+def test_samples_deleted_from_the_dataset_take_up_no_place(dataset, results):
+    query = dataset.first().id
+    before = ids_of(dataset.sort_by_similarity(query, k=7))
+    dataset.delete_samples(before[1:3])
+    assert ids_of(dataset.sort_by_similarity(query, k=5)) == [query, *before[3:]]
+
+
 def test_overwrite_decides_whether_a_new_file_is_described(dataset, results):
     first, last = dataset.first(), dataset.last()
     before = results.get_embeddings([first.id, last.id])[0]

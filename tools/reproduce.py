@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+import wold_index as wi
 from tools import baselines, datasets
+from wold_index.models.equalizer import NORMALIZERS
+from wold_index.pictures.plots import by_value
 from wold_index.study import Study, filtering_study, fit_study, retrieval_study
 from wold_index.study.methods import DESCRIPTORS
 from wold_index.study.result import Sheet, percent
@@ -16,7 +19,15 @@ def rayleigh_fig_3() -> Study:
     """f_μσ against f_γ under both normalizations, on sixteen tiles a picture."""
     tiles, names = _brodatz(4)
     study = retrieval_study(tiles, classes=names, methods=list(DESCRIPTORS))
-    return _with(study, _at_sizes(study, "precision", (1, 5, 10, 15, 20, 30, 50, 100)))
+    precision = {
+        name: own["precision"] for name, own in by_value(study.tables["curves"], "method").items()
+    }
+    drops = {
+        name: precision[f"mu-sigma-{name}"] - precision[f"gamma-{name}"] for name in NORMALIZERS
+    }
+    rows = [[name, percent(drop.max())] for name, drop in drops.items()]
+    worst = Sheet("Precision lost by f_γ, in points", ["normalization", "at worst"], rows)
+    return _with(study, worst, _at_sizes(study, "precision", (1, 5, 10, 15, 20, 30, 50, 100)))
 
 
 def rayleigh_table_1() -> Study:
@@ -57,8 +68,12 @@ def wold_fig_13() -> Study:
 
 
 def wold_fig_14() -> Study:
-    """The harmonicity mixture, which is also the paper's Table 1."""
-    return fit_study(_brodatz(3)[0], preset="paper")
+    """The harmonicity mixture, which is also Table 1, and the evanescent pictures of section 3.5."""
+    paths = sorted(datasets.data_folder().glob("brodatz/*.png"))
+    scores = wi.describe(paths, preset="paper").directionality
+    rows = [[paths[number].stem, f"{scores[number]:.2f}"] for number in np.argsort(-scores)[:5]]
+    evanescent = Sheet("The most evanescent pictures", ["picture", "directionality"], rows)
+    return _with(fit_study(_brodatz(3)[0], preset="paper"), evanescent)
 
 
 FIGURES = {

@@ -249,12 +249,21 @@ class WoldSimilarityIndex(SimilarityIndex):
         return (ids, None, distances) if return_dists else (ids, None)
 
     def _nearest(self, query: Any, k: int | None, reverse: bool) -> tuple[list[Any], list[Any]]:
+        allowed = self.current_sample_ids.tolist() if self.has_view else None
+        ids, distances = self._ranked(query, k, reverse, allowed)
+        if k is not None and len(self.view.select(ids)) < len(ids):  # deleted from the dataset
+            return self._ranked(query, k, reverse, self.view.values("id"))
+        return ids, distances
+
+    def _ranked(
+        self, query: Any, k: int | None, reverse: bool, allowed: list[str] | None
+    ) -> tuple[list[Any], list[Any]]:
         """As in FiftyOne's own backends, a query that is in the view is its own first hit."""
         index, everything = self._index, max(len(self._index), 1)
         k = everything if k is None else whole_number("k", k)
         options: SearchOptions = self.config.chosen(_SEARCHING)
-        if self.has_view:
-            options["where"] = {"$id": {"in": self.current_sample_ids.tolist()}}
+        if allowed is not None:
+            options["where"] = {"$id": {"in": allowed}}
         own: list[str] = []
         if np.asarray(query).dtype.kind in "fiu":
             options |= {"ranking": "gabor", "expand": False, "colour": 0.0}
@@ -262,7 +271,7 @@ class WoldSimilarityIndex(SimilarityIndex):
         else:
             examples = list(dict.fromkeys(checked_ids(query)))
             hits = index.search_by_id(examples, everything if reverse else k, **options)
-            own = [id_ for id_ in examples if id_ in self.current_sample_ids]
+            own = [id_ for id_ in examples if allowed is None or id_ in allowed]
         ids, distances = own + hits.ids, [0.0] * len(own) + hits.distances.tolist()
         step = -1 if reverse else 1
         return ids[::step][:k], distances[::step][:k]
