@@ -24,7 +24,8 @@ from tools.bench_search import FLAT, FLAT_QUERIES, aerial
 from tools.timing import Comparison, Figure, best_seconds, spelled
 
 COMMAND = [sys.executable, "-m", "wold_index"]
-LIBRARIES = [sys.executable, "-c", "import numba, numpy, pyarrow, typer, PIL.Image, scipy.linalg"]
+# A search loads scipy.linalg too, though only because numba does so with its first kernel.
+IMPORTS = "import numba, numpy, pyarrow, typer, PIL.Image"
 
 
 def query_tiles(count: int) -> list[np.ndarray]:
@@ -96,13 +97,15 @@ def _sharing(index: wi.Index) -> Figure:
 def _processes(index: wi.Index) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(query_tiles(1)[0]).save(query := f"{folder}/query.png")
-        commands = [*COMMAND, "search", str(index.path), query], LIBRARIES, [*COMMAND, "--help"]
-        search, libraries, help_ = best_seconds(
+        commands = [[*COMMAND, "search", str(index.path), query], [*COMMAND, "--help"]]
+        commands += [[sys.executable, "-c", IMPORTS + more] for more in (", scipy.linalg", "")]
+        search, help_, libraries, fewer = best_seconds(
             *(lambda c=c: subprocess.run(c, check=True, capture_output=True) for c in commands)
         )
     yield Figure(
         "`wold-index search` on 1M items, the whole process",
-        f"{spelled(search)}, {search / libraries:.1f} times importing its libraries",
+        f"{spelled(search)}: {search / libraries:.1f} times importing its libraries, "
+        f"or {search / fewer:.1f} without SciPy",
         "under 1 s, and 2 times",
     )
     yield Figure("`wold-index --help`", spelled(help_), "under 200 ms")

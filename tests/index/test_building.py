@@ -123,7 +123,7 @@ def test_a_missing_index_says_so(path):
 def test_an_empty_index_answers_and_then_grows(path, tmp_path):
     index = wi.Index.create(path, tile=32)
     assert (len(index), index.count(), len(index.scan()), index.delete("a")) == (0, 0, 0, 0)
-    assert index.search(noise(0)).ids == []
+    assert index.search(noise(0), where={"$periodicity": {"gt": 0.5}}).ids == []
     assert index.search(noise(0)).to_arrow().column_names[:2] == ["id", "distance"]
     index.compact()
     index.export(tmp_path / "empty.parquet")

@@ -25,5 +25,5 @@ def _tune_process() -> None:
     # Idle BLAS threads spin on the cores that our own threads need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Walking them, now and at exit, is wasted time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)

@@ -13,7 +13,7 @@ from wold_index.index.conditions import Condition, parse_where
 from wold_index.index.listing import builtin_columns
 from wold_index.index.segment import Segment
 from wold_index.index.snapshot import Snapshot
-from wold_index.storage.kinds import kind_of_type
+from wold_index.storage.kinds import EMPTY, kind_of_type
 
 _REMEMBERED = 16
 _remembering = threading.Lock()
@@ -79,6 +79,8 @@ def _kinds(snapshot: Snapshot, where: Any) -> dict[str, str]:
     metadata = snapshot.manifest.columns
     if isinstance(where, dict) and all(name in metadata for name in where):
         return metadata
+    if not snapshot.segments and isinstance(where, dict):  # no row says which measures it has
+        metadata = metadata | {name: EMPTY for name in where if str(name).startswith("$")}
     return metadata | {n: str(kind_of_type(kind)) for n, kind in builtin_columns(snapshot).items()}
 
 
