@@ -17,6 +17,7 @@ import tifffile
 
 import wold_index as wi
 from tools import datasets
+from tools.report import print_rows
 from tools.timing import Comparison, Figure, spelled
 
 HUGE_SIDE = 30_000
@@ -105,6 +106,4 @@ def _write_huge(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    from tools.report import print_rows
-
     print_rows(comparisons(), figures())

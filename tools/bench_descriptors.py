@@ -6,6 +6,7 @@ import numpy as np
 import scipy.fft
 
 from tools import datasets
+from tools.report import print_rows
 from tools.timing import Comparison, best_seconds
 from wold_index.features import gabor, harmonics
 from wold_index.features.describe import describe_regions
@@ -58,8 +59,4 @@ def comparisons() -> Iterator[Comparison]:
 
 
 if __name__ == "__main__":
-    for row in comparisons():
-        print(
-            f"{row.work}: {row.seconds * 1e3:.4f} ms, {row.ratio:.1f}× "
-            f"{row.peer} ({row.peer_seconds * 1e3:.3f} ms)"
-        )
+    print_rows(comparisons())

@@ -16,6 +16,7 @@ import wold_index as wi
 from tools import datasets
 from tools.bench_builds import aerial_index
 from tools.bench_index import COMMAND, query_tiles, scratch_copy
+from tools.report import print_rows
 from tools.timing import Figure, best_seconds, spelled
 
 
@@ -127,6 +128,4 @@ def figures(large: str = "1M") -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    from tools.report import print_rows
-
     print_rows(figures(*sys.argv[1:]))

@@ -21,6 +21,7 @@ import wold_index as wi
 from tools import datasets
 from tools.bench_builds import aerial_index, as_tiles, build_aerial
 from tools.bench_search import FLAT, FLAT_QUERIES, aerial
+from tools.report import print_rows
 from tools.timing import Comparison, Figure, best_seconds, spelled
 
 COMMAND = [sys.executable, "-m", "wold_index"]
@@ -112,6 +113,4 @@ def _processes(index: wi.Index) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    from tools.report import print_rows
-
     print_rows(comparisons(), figures())

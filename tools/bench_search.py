@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tools import datasets
+from tools.report import print_rows
 from tools.timing import Comparison, best_seconds
 from wold_index.backends.va import VABackend, VAFile
 from wold_index.models.equalizer import RayleighEqualizer
@@ -129,9 +130,4 @@ if __name__ == "__main__":
         "--ef-construction", type=int, default=40, help="more: slower to build, quicker to search"
     )
     chosen = parser.parse_args()
-    for row in other_shapes() if chosen.other_shapes else comparisons(chosen.ef_construction):
-        print(
-            f"{row.work}: {row.seconds * 1e3:.4f} ms; {row.peer}: {row.peer_seconds * 1e3:.4f} ms; "
-            f"{row.ratio:.1f}× (floor {row.floor}, aim {row.aim})",
-            flush=True,
-        )
+    print_rows(other_shapes() if chosen.other_shapes else comparisons(chosen.ef_construction))
