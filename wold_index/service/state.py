@@ -15,7 +15,7 @@ from wold_index.service.thumbnails import Thumbnails
 
 # Each kind of work has its own threads, so that a long upload, a page of thumbnails or a writer
 # waiting for the lock holds up no search. Their number bounds the pixels in memory.
-Lane = Literal["quick", "heavy", "pictures", "write"]
+Lane = Literal["quick", "heavy", "pictures", "sources", "write"]
 
 _log = logging.getLogger("wold_index")
 
@@ -29,6 +29,7 @@ class Service:
         self.trouble: str | None = None
         cores = min(max(thread_count(None), 2), 8)
         threads: dict[Lane, int] = {"quick": 2, "heavy": cores, "pictures": cores, "write": 1}
+        threads["sources"] = 1  # so a large raster is shrunk once, however many are asking for it
         self.lanes = {lane: ThreadPoolExecutor(count, lane) for lane, count in threads.items()}
 
     def latest(self) -> Index:

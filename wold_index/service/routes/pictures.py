@@ -33,6 +33,6 @@ def _jpeg(call: Call, shown: Shown) -> Response:
 
 ROUTES = [
     Route("GET", "/items/thumbnail", thumbnail, "image/jpeg", "pictures"),
-    Route("GET", "/items/source", source_picture, "image/jpeg", "pictures"),
+    Route("GET", "/items/source", source_picture, "image/jpeg", "sources"),
     Route("POST", "/search/preview", preview, "image/jpeg", "heavy", images=True),
 ]
