@@ -23,6 +23,7 @@ Out = Annotated[Path, Option(metavar="FOLDER", help="Where the table, Parquet an
 Tile = Annotated[int | None, Option(help="Cut a folder's images into tiles of this side.")]
 Stride = Annotated[int | None, Option(help="The step between tiles. [default: tile]")]
 Preset = Annotated[str | None, Option(help="For a folder: default, photo or paper.")]
+Resolution = Annotated[float | None, Option(help="For georeferenced rasters: metres a pixel.")]
 Classes = Annotated[
     str | None,
     Option(help="folder, source, or a metadata column. [default: the first that gives classes]"),
@@ -65,6 +66,7 @@ def retrieval(
     band: shared.Band = None,
     max_side: shared.MaxSide = None,
     value_range: shared.ValueRange = None,
+    resolution: Resolution = None,
     threads: shared.Threads = None,
 ) -> None:
     """Retrieval rate, precision and recall, overall and by class."""
@@ -94,6 +96,7 @@ def filtering(
     band: shared.Band = None,
     max_side: shared.MaxSide = None,
     value_range: shared.ValueRange = None,
+    resolution: Resolution = None,
     threads: shared.Threads = None,
 ) -> None:
     """The work of an exact search: a plain VA-file's beside ours."""
@@ -125,9 +128,10 @@ def tradeoff(
     band: shared.Band = None,
     max_side: shared.MaxSide = None,
     value_range: shared.ValueRange = None,
+    resolution: Resolution = None,
     threads: shared.Threads = None,
 ) -> None:
-    """Recall, speed and size of each backend, and quality against the candidate count."""
+    """Which backend to use, and how many candidates."""
     _run("tradeoff", locals() | {"backends": backends and _listed(backends)})
 
 
@@ -143,9 +147,10 @@ def fit(
     band: shared.Band = None,
     max_side: shared.MaxSide = None,
     value_range: shared.ValueRange = None,
+    resolution: Resolution = None,
     threads: shared.Threads = None,
 ) -> None:
-    """Whether the Rayleigh model and the harmonicity mixture suit the data."""
+    """Whether the papers' statistical models suit the data."""
     _run("fit", locals())
 
 

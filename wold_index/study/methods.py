@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import open_memmap
 
 from wold_index.backends.va import VAFile
 from wold_index.errors import InvalidInputError, MissingFeatureError
@@ -87,8 +88,8 @@ def read_matrices(given: Any) -> dict[str, np.ndarray]:
     matrices = {}
     for name, values in named.items():
         try:
-            matrix = np.asarray(np.load(values, mmap_mode="r") if is_path(values) else values)
-        except (OSError, ValueError, EOFError) as error:
+            matrix = np.asarray(open_memmap(values, "r") if is_path(values) else values)
+        except (OSError, ValueError) as error:
             raise InvalidInputError(
                 f"cannot read the distances {name!r} as an array or a .npy file: {error}"
             ) from error
