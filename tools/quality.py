@@ -1,8 +1,9 @@
 """Print the tables of docs/quality.md.
 
-    python -m tools.quality [targets] [options] [rankings] [distances] [ablation] [bias]
+    python -m tools.quality [TABLE ...]
 
-All but the last two go through the public API alone. The exit status is 1 if a floor is missed.
+All but `factors`, `ablation` and `bias` use the public API alone.
+The exit status is 1 if a floor is missed.
 """
 
 import argparse
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -19,6 +21,7 @@ import wold_index as wi
 from tools import datasets
 from tools.quality_changes import as_bytes, badly_exposed, retaken, turned, zoomed
 from tools.quality_metric import SETS, ablation, bias
+from wold_index.ranking import comparison
 
 TILE = datasets.TILE
 Row = tuple[Any, ...]
@@ -191,6 +194,36 @@ def rankings() -> Iterator[Row]:
         yield name.replace("'", '"'), *rates, *(each.rate(**options) for each in others)
 
 
+def factors() -> Iterator[Row]:
+    yield "score", "Brodatz-1008", "retaken", "KTH-TIPS", "UC Merced"
+    for name, weight in {"MRSAR factor": "_MRSAR", "peak factor": "_PEAKS"}.items():
+        with patch.object(comparison, weight, 0.0):
+            brodatz, *others = (indexed(each) for each in SETS)
+            rates = brodatz.rate(), brodatz.rate(changed(retaken)), *(o.rate() for o in others)
+        yield f"without the {name}", *rates
+
+
+def collections() -> Iterator[Row]:
+    yield "collection", "`gabor`", "`mrsar`", "`fused`", "`expand=True`"
+    paths = sorted(datasets.data_folder().glob("scenes/*.jpg"))
+    scenes = [np.asarray(Image.open(path).convert("L")) for path in paths]
+    for name, sources, side, across in (
+        ("Brodatz", pictures(), 32, 4),
+        ("Brodatz", pictures(), 64, 4),
+        ("Brodatz", pictures(), 128, 4),
+        ("Brodatz", pictures(), 320, 2),
+        ("20 photographs of scenes", scenes, 96, 3),
+    ):
+        tiles = []
+        for source in sources:
+            top, left = ((length - side * across) // 2 for length in source.shape)
+            corners = side * np.indices((across, across)).reshape(2, -1).T + (top, left)
+            tiles += [source[y : y + side, x : x + side] for y, x in corners]
+        each = built(tiles, np.arange(len(tiles)) // across**2)
+        rates = [each.rate(ranking=ranking) for ranking in ("gabor", "mrsar", "fused")]
+        yield f"{name}, {across**2} tiles of {side} pixels each", *rates, each.rate(expand=True)
+
+
 def options() -> Iterator[Row]:
     yield "measure", "without", "with"
     steps = [2 ** (step / 2) for step in range(-2, 3)]
@@ -244,7 +277,8 @@ def distances() -> Iterator[Row]:
 
 
 def main() -> None:
-    tables = {t.__name__: t for t in (targets, rankings, options, distances, ablation, bias)}
+    makers = targets, rankings, collections, options, distances, factors, ablation, bias
+    tables = {make.__name__: make for make in makers}
     parser = argparse.ArgumentParser(description="Print the tables of docs/quality.md.")
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(tables)}; all by default")
     missed = []
