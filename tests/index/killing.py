@@ -77,7 +77,8 @@ def main(path, kills):
         index = wi.Index.open(path)
         index.verify()
         old = after(state, range(done, killed))
-        assert (state := state_of(index)) in (old, after(old, [killed]))
+        state = state_of(index)
+        assert state in (old, after(old, [killed]))
         assert len(index.search(noise(0), 5)) == 5
         interrupted[operation(killed)[0]] += 1
         done = killed + 1

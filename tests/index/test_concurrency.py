@@ -7,8 +7,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import wold_index as wi
-from tests.support import gammas, ids_of
 from tests.index.writers import add_each, replace_pairs
+from tests.support import gammas, ids_of
 from wold_index.storage import files
 
 

@@ -32,7 +32,7 @@ class Manifest:
     folders: where the pictures were, by the number that rows hold.
     next_id: the counter that names arrays.
     fitted_rows, rows_since_fit: how many rows the models saw, and how many came later.
-    ground_resolution: metres across and down a pixel of the georeferenced sources, once there is one.
+    ground_resolution: metres across and down a pixel, once a source is georeferenced.
     """
 
     settings: dict[str, Any]
