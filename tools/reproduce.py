@@ -68,7 +68,7 @@ def wold_fig_13() -> Study:
 
 
 def wold_fig_14() -> Study:
-    """The harmonicity mixture, which is also Table 1, and the evanescent pictures of section 3.5."""
+    """The harmonicity mixture, which is also Table 1, and section 3.5's evanescent pictures."""
     paths = sorted(datasets.data_folder().glob("brodatz/*.png"))
     scores = wi.describe(paths, preset="paper").directionality
     rows = [[paths[number].stem, f"{scores[number]:.2f}"] for number in np.argsort(-scores)[:5]]

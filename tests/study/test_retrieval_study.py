@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -54,6 +55,7 @@ def test_scores_follow_their_definitions():
     assert sizes[:100].tolist() == list(range(1, 101)) and sizes[-1] == 139
     np.testing.assert_allclose(curves["precision"], found.mean(axis=0)[sizes - 1] / sizes)
     np.testing.assert_allclose(curves["recall"], (found / found[:, -1:]).mean(axis=0)[sizes - 1])
+    assert curves["recall_low"][-1].as_py() >= curves["recall_low"][-2].as_py()
     assert by_class(study)["2"] == pytest.approx(relevant[labels == 2, :7].mean())
 
 
@@ -153,6 +155,19 @@ def test_vectors_take_classes_from_their_own_table_or_from_a_csv_file(tmp_path):
     assert from_csv.tables == expected.tables
     by_name = dict(zip(names, labels, strict=True))
     assert retrieval_study(tmp_path / "v.parquet", classes=by_name).tables == expected.tables
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pa.chunked_array([[1, 2, None] * 3]),
+        pd.Series([1, 2, None] * 3, dtype="Int64"),
+        np.array([1, "2", np.nan] * 3, object),
+        ["1", "2", ""] * 3,
+    ],
+)
+def test_a_missing_label_is_no_class_however_it_is_written(labels):
+    assert by_class(retrieval_study(gammas(9), classes=labels), "items") == {"1": 3, "2": 3}
 
 
 def test_where_limits_both_queries_and_hits(hard, tmp_path):

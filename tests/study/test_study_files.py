@@ -76,20 +76,20 @@ def test_a_bad_place_to_write_is_refused(pictures, tmp_path):
 
 
 def test_users_text_stays_text(tmp_path):
-    names = [*AWKWARD, "木\x1b[2J\n"]
+    names = [*AWKWARD, "𓀀\x1b[2J\n"]
     matrices = {name: np.random.default_rng(0).random((16, 16)) for name in names}
     study = retrieval_study(distances=matrices, classes=names * 2)
     with matplotlib.rc_context({"text.usetex": True}):
         figure = study.figure()
     figure.savefig(io.BytesIO())
     shown = [text for text in figure.findobj(Text) if text.get_visible()]
-    for name in [*AWKWARD, r"\u6728\x1b[2J\n"]:  # as a method, in the legend, and as a class
+    for name in [*AWKWARD, r"\U00013000\x1b[2J\n"]:  # as a method, in the legend, and as a class
         assert [t.get_parse_math() for t in shown if t.get_text() == name] == [False] * 3
 
     tokens = MarkdownIt("commonmark").enable("table").parse(study.to_markdown())
     pieces = [piece for token in tokens for piece in token.children or ()]
     assert {piece.type for piece in pieces} == {"text"}
-    assert {piece.content for piece in pieces} >= {*AWKWARD, r"木\x1b[2J\n"}
+    assert {piece.content for piece in pieces} >= {*AWKWARD, r"𓀀\x1b[2J\n"}
     study.save(tmp_path)
     assert set(pq.read_table(tmp_path / "retrieval-classes.parquet")["class"].to_pylist()) == {
         *names

@@ -17,11 +17,13 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which stay apart under colour blindness, with a wine for their yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#333333")
 FAINT, BARS = "#777777", "#d5dae0"
-_FONT = "DejaVu Sans"  # which comes with matplotlib
+# The first comes with matplotlib. Those of the others that are installed add East Asian scripts.
+_WANTED_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei")
+_FONTS = [name for name in _WANTED_FONTS if name in font_manager.get_font_names()]
 _LONGEST_LABEL = 30
 _STYLE = {
     "text.parse_math": False,
-    "font.family": _FONT,
+    "font.family": _FONTS,
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
@@ -53,7 +55,7 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
 
 
 def label(text: str) -> str:
-    """Users' text, cut in the middle if it is long. What the font lacks is written as escapes."""
+    """Users' text, cut in the middle if it is long. What the fonts lack is written as escapes."""
     drawable = _characters()
     text = "".join(c if c.isprintable() and ord(c) in drawable else ascii(c)[1:-1] for c in text)
     half = _LONGEST_LABEL // 2
@@ -93,4 +95,5 @@ def logarithmic(axes: Axes, which: str) -> None:
 
 @cache
 def _characters() -> frozenset[int]:
-    return frozenset(font_manager.get_font(font_manager.findfont(_FONT)).get_charmap())
+    fonts = (font_manager.get_font(font_manager.findfont(name)) for name in _FONTS)
+    return frozenset(code for font in fonts for code in font.get_charmap())

@@ -109,7 +109,7 @@ def find_classes(items: pa.Table, wanted: Any, across_sources: bool = False) -> 
         return classes("the labels given", map(by_name.get, names), sources)
     if not isinstance(wanted, Iterable) or getattr(wanted, "ndim", 1) != 1:
         raise InvalidInputError(f"classes must be a name or a list of labels, not {wanted!r:.60}")
-    labels = pa.array(wanted).to_pylist() if hasattr(wanted, "dtype") else list(wanted)
+    labels = wanted.to_pylist() if hasattr(wanted, "to_pylist") else list(wanted)
     if len(labels) not in (len(items), len(names)):
         raise InvalidInputError(f"there are {len(labels):,} labels for {len(items):,} items")
     return classes(
@@ -127,10 +127,16 @@ def _folders(sources: list[str]) -> list[str | None]:
 
 def _numbered(labels: Iterable[Any]) -> tuple[list[str], np.ndarray]:
     """The distinct labels as text, D2 before D10, and each one's number. Blanks get -1."""
-    texts = ["" if label is None or label != label else str(label) for label in labels]
+    texts = ["" if _is_missing(label) else str(label) for label in labels]
     names = sorted(set(texts) - {""}, key=lambda text: (_zero_filled(text), text))
     places = {name: number for number, name in enumerate(names)}
     return names, np.array([places.get(text, -1) for text in texts], np.int64)
+
+
+def _is_missing(label: Any) -> bool:
+    """None, or what does not equal itself: NaN, and pandas's NA, which has no truth value."""
+    same = label == label
+    return label is None or not (same is True or same is np.True_)
 
 
 def _zero_filled(text: str) -> str:

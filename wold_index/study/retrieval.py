@@ -173,10 +173,13 @@ def _tables(queries: Queries, methods: dict[str, Nearest], threads: int | None) 
             | limit_columns("first_hit", map(float, share_interval(first, groups)))
             | {"queries": len(groups), "classmates": classmates.mean()}
         )
+        recall, low, high = share_interval(found / classmates[:, None], groups)
+        # Complete recall shows no variance, but is no less certain than that of fewer items.
+        low = np.where(np.isclose(recall, 1), np.maximum.accumulate(low), low)
         curves.append(
             pa.table(
                 {"method": [name] * len(sizes), "retrieved": sizes}
-                | limit_columns("recall", share_interval(found / classmates[:, None], groups))
+                | limit_columns("recall", (recall, low, high))
                 | limit_columns("precision", share_interval(found / retrieved, groups))
             )
         )
