@@ -1,7 +1,4 @@
-"""Liu and Picard's experiments: retrieval on Brodatz-1008, evanescence and decomposition."""
-
-import tempfile
-from pathlib import Path
+"""Other readings of Liu and Picard on Brodatz-1008, and decomposition of synthetic mixtures."""
 
 import numpy as np
 from scipy import ndimage
@@ -20,38 +17,10 @@ CLASSMATES = 8
 MIXTURES = 50
 
 
-def report(name: str, retrieved: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Print the retrieval rate overall and on the paper's two examples; return it by class."""
+def report(name: str, retrieved: np.ndarray, labels: np.ndarray) -> None:
+    """Print the retrieval rate overall and on the paper's two examples."""
     rates = 100 * (labels[retrieved] == labels[:, None]).reshape(labels.max() + 1, -1).mean(axis=1)
     print(f"| {name} | {rates.mean():.1f} | {rates[3 - 1]:.1f} | {rates[52 - 1]:.1f} |")
-    return rates
-
-
-def through_the_index(tiles: np.ndarray, labels: np.ndarray) -> None:
-    ids = np.random.default_rng(0).permutation(len(tiles))  # ties go by id: keep that off the class
-    rows, rates = np.argsort(ids), {}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        wi.Index.build(
-            Path(folder) / "paper.wold",
-            tiles.astype(np.uint8),
-            ids=list(map(str, ids)),
-            preset="paper",
-        ) as index,
-    ):
-        for name, options in {"all candidates": {"candidates": "all"}, "default": {}}.items():
-            for ranking in ("mrsar", "wold"):
-                hits = [
-                    index.search_by_id(str(i), CLASSMATES, ranking=ranking, **options) for i in ids
-                ]
-                retrieved = rows[np.array([found.ids for found in hits]).astype(int)]
-                rates[name, ranking] = report(f"`{ranking}`, {name}", retrieved, labels)
-    gains = rates["all candidates", "wold"] - rates["all candidates", "mrsar"]
-    error = gains.std(ddof=1) / np.sqrt(len(gains))
-    print(
-        f"\nwold − mrsar: {gains.mean():+.2f} ± {error:.2f} (standard error over classes); "
-        f"better on {np.sum(gains > 0)} classes, worse on {np.sum(gains < 0)}"
-    )
 
 
 def absolute_energy_ratio(spectrum: np.ndarray) -> float:
@@ -100,14 +69,6 @@ def other_readings(tiles: np.ndarray, labels: np.ndarray) -> None:
     print(f"\n{Harmonicity.fit(ratios)}")
 
 
-def most_evanescent() -> None:
-    strengths = wi.describe(
-        [datasets.data_folder() / "brodatz" / f"D{number}.png" for number in range(1, 113)]
-    ).directionality
-    top = ", ".join(f"D{row + 1} {strengths[row]:.2f}" for row in np.argsort(-strengths)[:5])
-    print(f"\nmost directional pictures: {top}")
-
-
 def synthetic_mixtures(side: int) -> None:
     """Equal parts of three random waves, streaks in a random direction, and noise."""
     rng, shape, correlations, errors = np.random.default_rng(0), (side, side), [], []
@@ -134,9 +95,6 @@ if __name__ == "__main__":
     brodatz = datasets.brodatz()
     print("| reading | all | D3 | D52 |\n|---|---|---|---|")
     other_readings(*brodatz)
-    print("\n| ranking | all | D3 | D52 |\n|---|---|---|---|")
-    through_the_index(*brodatz)
-    most_evanescent()
     print("\n| size | harmonic | evanescent | indeterministic | all > 0.9 | time | worst angle |")
     for size in (128, 256, 512):
         synthetic_mixtures(size)

@@ -41,7 +41,7 @@ def _sample_places(height: int, width: int) -> np.ndarray:
 
 
 @kernel(fastmath=REORDER)
-def _compress(t: float) -> float:
+def _compress(t: np.float32) -> np.float32:
     """116 f(t) − 16 for CIE's f, the cube root with a linear toe; by steps that vectorize."""
     fourth = np.sqrt(np.sqrt(t))
     root = fourth * np.sqrt(np.sqrt(fourth))  # t^(5/16), then one step of Halley's method
