@@ -72,7 +72,7 @@ def test_a_plain_source_gets_only_a_picture(index, tmp_path):
     [
         ("", "one kind of query"),
         ("query.png", "--source"),
-        ("query.png --source plain.png -o query.png", "is the query"),
+        ("query.png --source plain.png -o query.png", "is an input"),
         ("query.png --source plain.png -o scene.tif", "a picture of this index"),
     ],
 )

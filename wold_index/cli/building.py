@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from wold_index.cli import options as shared
-from wold_index.cli.common import given, index_class, parse_json, print_json, progress_bar, say
+from wold_index.cli.common import given, index_class, parse_json, print_json, progress_bar
 from wold_index.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -111,8 +111,5 @@ def _tell(index: "Index", report: "Report", as_json: bool) -> None:
         for what, count in counts.items():
             if count:
                 print(f"  {what}: {count:,}")
-    if report.unmatched:
-        count, first = len(report.unmatched), report.unmatched[0]
-        say(f"warning: metadata rows that name no image: {count:,}, such as {first!r}")
     if report.failed:
         raise Exit(_SOME_FAILED)

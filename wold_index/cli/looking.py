@@ -28,7 +28,7 @@ def explain(
     as_json: shared.AsJson = False,
 ) -> None:
     """Draw a texture's harmonic, evanescent and random parts, its spectrum and its scores."""
-    picture = _read(image, box, locals())
+    picture = _read(image, box, locals(), [out])
     from wold_index.features import harmonics
     from wold_index.pictures.explain import explain_picture
 
@@ -54,7 +54,7 @@ def segment(
     as_json: shared.AsJson = False,
 ) -> None:
     """Split a scene into textured regions, and draw them over it."""
-    picture = _read(image, None, locals())
+    picture = _read(image, None, locals(), [out, labels])
     from PIL import Image
 
     from wold_index.pictures.overlay import overlay_picture
@@ -74,9 +74,14 @@ def segment(
         )
 
 
-def _read(image: Path, box: Any, arguments: dict[str, Any]) -> "Picture":
+def _read(
+    image: Path, box: Any, arguments: dict[str, Any], outputs: list[Path | None]
+) -> "Picture":
     announce()
     from wold_index.images.options import ReadOptions
+    from wold_index.index.outputs import check_output
     from wold_index.index.pixels import read_box
 
+    for target in filter(None, outputs):
+        check_output(target, None, [image])
     return read_box(image, ReadOptions(**given(arguments, shared.READING)), box)

@@ -60,6 +60,7 @@ def draw_map(
     if sum(map(bool, (images, ids, point))) != 1:
         raise InvalidInputError("give one kind of query: an image, --id or --point")
     index = index_class().open(path)
+    from wold_index.index.outputs import check_output
     from wold_index.pictures.maps import save_map
 
     similarity = index.similarity_map(images or None, id=ids or None, **options)
@@ -67,8 +68,7 @@ def draw_map(
     kinds = ["png", "tif"] if similarity.georeference else ["png"]
     targets = out or [Path(f"{stem}-map.{kind}") for kind in kinds]
     for target in targets:
-        if target.exists() and any(map(target.samefile, images or ())):
-            raise InvalidInputError(f"{target} is the query: save the map elsewhere, with --out")
+        check_output(target, index.snapshot, images or ())
     for target in targets:
         save_map(similarity, target, max_side, limits=limits)
         say(f"Wrote {target}")

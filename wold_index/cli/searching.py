@@ -66,6 +66,10 @@ def search(
     if box is not None and not images:
         raise InvalidInputError("--box crops an image, and none was given")
     index = index_class().open(path)
+    from wold_index.index.outputs import check_output
+
+    for target in filter(None, (sheet, geojson)):
+        check_output(target, index.snapshot, [vector] if vector else images or ())
     ids = [index.id_at(point)] if point else ids
     if images:
         hits = index.search(images, k, box=box, **options)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from wold_index.errors import ImageError, LimitError
 from wold_index.images.deep import open_deep
-from wold_index.images.options import ReadOptions
+from wold_index.images.options import MAX_PIXELS, ReadOptions
 from wold_index.images.orientation import ORIENTATION_TAG, UPRIGHT, Orientation, orientation_of
 from wold_index.images.picture import STRIP_PIXELS, Box, slices, strips
 from wold_index.images.source import (
@@ -141,6 +141,18 @@ def open_pil_image(image: Image.Image, options: ReadOptions) -> Source:
         raise ImageError("the image has no pixels")
     with decoding():
         return PillowSource(image, _orientation(image), options.band, None)
+
+
+def copy_pil_image(image: Image.Image) -> Image.Image:
+    """The current frame, with all that `open_pil_image` looks at."""
+    if image.width * image.height > MAX_PIXELS:  # not to be decoded before its limit is checked
+        return image
+    with decoding():
+        copy: Any = image.copy()
+    copy.format = image.format
+    if hasattr(image, "tag_v2"):
+        copy.tag_v2 = {GDAL_NODATA: image.tag_v2.get(GDAL_NODATA)}
+    return copy
 
 
 def open_with_pillow(stream: BinaryIO, kind: str, options: ReadOptions) -> Source:

@@ -15,7 +15,7 @@ from wold_index.images.picture import Picture, check_describable
 from wold_index.images.raster import Raster
 from wold_index.images.source import Source
 
-__all__ = ["Raster", "grey_stack", "has_image_suffix", "open_image", "read_picture"]
+__all__ = ["Raster", "detached", "grey_stack", "has_image_suffix", "open_image", "read_picture"]
 
 _DEFAULTS = ReadOptions()
 
@@ -61,6 +61,22 @@ def grey_stack(array: Any, value_range: Any = None) -> np.ndarray:
     return grey
 
 
+def detached(image: Any) -> Any:
+    """An image that stays as it is when a generator goes on to close it, or to draw over it."""
+    if isinstance(image, np.ndarray):
+        return image if isinstance(image, np.memmap) else image.copy()
+    if _is_pil(image):
+        from wold_index.images.pillow import copy_pil_image
+
+        return copy_pil_image(image)
+    return image
+
+
+def _is_pil(image: Any) -> bool:
+    pillow = sys.modules.get("PIL.Image")  # whoever holds a PIL image has imported it
+    return pillow is not None and isinstance(image, pillow.Image)
+
+
 def _open_source(image: Any, options: ReadOptions) -> Source:
     if isinstance(image, np.ndarray):
         return ArraySource(array_samples(image, options.band))
@@ -68,8 +84,7 @@ def _open_source(image: Any, options: ReadOptions) -> Source:
         return open_path(os.fsdecode(image), options)
     if isinstance(image, bytes | bytearray | memoryview):
         return open_bytes(bytes(image), options)
-    pillow = sys.modules.get("PIL.Image")  # whoever holds a PIL image has imported it
-    if pillow is not None and isinstance(image, pillow.Image):
+    if _is_pil(image):
         from wold_index.images.pillow import open_pil_image
 
         return open_pil_image(image, options)

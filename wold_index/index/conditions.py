@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from wold_index.checks import one_of
 from wold_index.errors import InvalidInputError
-from wold_index.storage.kinds import EMPTY, LIST, TYPES, kind_of_value
+from wold_index.index.inputs import is_many
+from wold_index.storage.kinds import EMPTY, LIST, TYPES, kind_of_value, plain_value
 
 _ORDERINGS = {"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"}
 OPERATORS = ("eq", "ne", *_ORDERINGS, "in")
@@ -80,13 +81,13 @@ def parse_where(where: Any, kinds: Mapping[str, str]) -> list[Condition]:
         for operator, value in (tests if isinstance(tests, Mapping) else {"eq": tests}).items():
             one_of(f"the operator for {column!r}", operator, OPERATORS)
             value = value.to_pylist() if hasattr(value, "to_pylist") else value
-            many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+            many = is_many(value)
             if many != (operator == "in"):
                 raise InvalidInputError(
                     f"where for {column!r}: 'in' takes a list, and other operators one value"
                 )
             values = tuple(_typed(column, kinds[column], v) for v in (value if many else [value]))
-            if operator in _ORDERINGS and value is None:
+            if operator in _ORDERINGS and values[0] is None:
                 raise InvalidInputError(f"where for {column!r}: nothing is {operator} None")
             conditions.append(Condition(column, operator, values))
     return conditions
@@ -94,10 +95,9 @@ def parse_where(where: Any, kinds: Mapping[str, str]) -> list[Condition]:
 
 def _typed(column: str, kind: str, value: Any) -> Any:
     """`value` as a plain Python value of the column's kind. Dates may come as ISO 8601 text."""
+    kind, given, value = kind.removeprefix(LIST), value, plain_value(value)
     if value is None:
         return None
-    kind, given = kind.removeprefix(LIST), value
-    value = value.item() if isinstance(value, np.generic) else value
     try:
         if isinstance(value, str):
             value.encode()

@@ -150,7 +150,7 @@ def dask_executor(scheduler: str) -> Iterator[tuple[Executor, int]]:
     distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(scheduler, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, TypeError, ValueError) as error:
         raise InvalidInputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
         yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))

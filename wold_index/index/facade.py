@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-import numpy as np
 import pyarrow as pa
 
 from wold_index.checks import flag, whole_number
@@ -18,7 +17,7 @@ from wold_index.features.recipe import Recipe
 from wold_index.index import editing, inspection, listing, maps, pixels, queries
 from wold_index.index.hits import Hits
 from wold_index.index.ingest import AddOptions, Report, add_images, add_vectors
-from wold_index.index.inputs import checked_ids, each_image
+from wold_index.index.inputs import check_option_names, checked_ids, each_image
 from wold_index.index.measuring import in_jobs
 from wold_index.index.options import Request, SearchOptions
 from wold_index.index.settings import Choices, FilterChoices, Settings
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 PathLike = str | os.PathLike[str]
+_VECTOR_OPTIONS = ("ids", "metadata", "metadata_key", "threads")
 
 
 class BuildOptions(Choices, AddOptions, total=False):
@@ -50,6 +50,10 @@ class Index:
     """What `build` or `from_vectors` did."""
 
     def __init__(self, snapshot: Snapshot) -> None:
+        if not isinstance(snapshot, Snapshot):
+            raise InvalidInputError(
+                "get an index from Index.open(path) or Index.build(path, images)"
+            )
         self._folder = snapshot.folder
         self._snapshot: Snapshot | None = snapshot
         self._moving_on = threading.Lock()
@@ -62,6 +66,7 @@ class Index:
     @classmethod
     def create(cls, path: PathLike, *, overwrite: bool = False, **choices: Unpack[Choices]) -> Self:
         """Make an empty index, to `add` to."""
+        check_option_names("create", choices, Choices.__annotations__)
         return cls._made(path, Settings.for_images(**choices), overwrite, None)
 
     @classmethod
@@ -78,6 +83,7 @@ class Index:
         A build that was killed resumes when it is run again. Files that cannot be read are listed
         in `report.failed`.
         """
+        check_option_names("build", options, BuildOptions.__annotations__)
         choices: dict[str, Any] = dict(options)
         adding = {name: choices.pop(name) for name in AddOptions.__annotations__ if name in choices}
         return cls._made(path, Settings.for_images(**choices), overwrite, (images, adding))
@@ -96,6 +102,9 @@ class Index:
         **choices: Unpack[FilterChoices],
     ) -> Self:
         """Index raw f_γ (32 wide) or f_μσ (62 wide): an array, or a .npy or Parquet file."""
+        check_option_names(
+            "from_vectors", choices, [*_VECTOR_OPTIONS, *FilterChoices.__annotations__]
+        )
         settings = Settings(Recipe.vectors_only()).with_filter(**choices)
         adding = {"ids": ids, "metadata": metadata, "metadata_key": metadata_key}
         return cls._made(path, settings, overwrite, (vectors, adding | {"threads": threads}))
@@ -164,6 +173,10 @@ class Index:
     def add(self, images: Any, **options: Unpack[AddOptions]) -> Report:
         """Add sources, or replace those of the same name. An index of vectors takes vectors."""
         with self._writing() as snapshot:
+            known = (
+                _VECTOR_OPTIONS if snapshot.settings.vectors_only else AddOptions.__annotations__
+            )
+            check_option_names("add, which keeps the index's settings,", options, known)
             change, report = _addition(snapshot, images, options)
             self._commit(snapshot, change, options.get("threads"))
         return report.logged()
@@ -185,6 +198,7 @@ class Index:
 
     def reindex(self, *, threads: int | None = None, **choices: Unpack[FilterChoices]) -> None:
         """Compact, with another backend, options or normalization. It needs no pixels."""
+        check_option_names("reindex", choices, FilterChoices.__annotations__)
 
         def change(snapshot: Snapshot) -> Change:
             settings = snapshot.settings.with_filter(**choices).to_json()
@@ -225,9 +239,7 @@ class Index:
 
     def id_at(self, point: tuple[float, float]) -> str:
         """The id of the item at (longitude, latitude)."""
-        if np.shape(point) != (2,):
-            raise InvalidInputError(f"a point must be (longitude, latitude), not {point!r:.60}")
-        return queries.id_at(self.snapshot, *point)
+        return queries.id_at(self.snapshot, point)
 
     def export(self, path: PathLike) -> None:
         """Write the live items, features included, as one Parquet file."""

@@ -3,14 +3,15 @@
 import hashlib
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from wold_index.errors import SourceNotFoundError
 from wold_index.index.snapshot import Snapshot
+from wold_index.index.walking import name_of
 
 _STAMP = struct.Struct("<qqq")
 
@@ -59,7 +60,6 @@ class Folders:
     def __init__(self, snapshot: Snapshot) -> None:
         self._index = snapshot.folder.path
         self.entries = [dict(entry) for entry in snapshot.manifest.folders]
-        self._numbers: dict[str, int] | None = None
 
     def places(self, number: int) -> list[str]:
         """Where the folder may be: it moved with the index, or it stayed."""
@@ -67,13 +67,16 @@ class Folders:
         moved = os.path.normpath(self._index / entry["relative"])
         return list(dict.fromkeys([moved, entry["absolute"]]))
 
+    def paths(self, source: Mapping[str, Any]) -> list[str]:
+        """Where a source's file may be."""
+        return [str(Path(place, file_of(source))) for place in self.places(source["$folder"])]
+
     def find(self, source: Mapping[str, Any]) -> str:
         """The path of the very file that `source` was described from."""
         name = source["$source"]
         if source.get("$folder") is None:
             raise SourceNotFoundError(f"{name!r} was not added from a file, so it has no pixels")
-        paths = [str(Path(place, file_of(source))) for place in self.places(source["$folder"])]
-        for path in paths:
+        for path in self.paths(source):
             if holds(path, source):
                 return path
         raise SourceNotFoundError(
@@ -82,10 +85,6 @@ class Folders:
 
     def above(self, directory: str) -> list[tuple[int, str]]:
         """The known folders that hold `directory`, nearest first, with its path inside each."""
-        if self._numbers is None:
-            numbered = range(len(self.entries))
-            self._numbers = {self.places(number)[0]: number for number in numbered}
-            self._numbers |= {self.entries[number]["absolute"]: number for number in numbered}
         path = Path(directory)
         return [
             (self._numbers[str(folder)], "".join(f"{p}/" for p in path.relative_to(folder).parts))
@@ -95,10 +94,9 @@ class Folders:
 
     def register(self, directory: str, *, given: bool) -> int:
         """The number of a folder. `given` says that the user named it, not only files in it."""
-        known = [number for number, inside in self.above(directory) if not inside]
-        if not known:
+        number = self._numbers.setdefault(directory, len(self.entries))
+        if number == len(self.entries):
             self.entries.append({"given": False})
-        number = known[0] if known else len(self.entries) - 1
         self.entries[number]["given"] |= given
         self.move(number, directory)
         return number
@@ -108,4 +106,35 @@ class Folders:
         with suppress(ValueError):  # on another drive
             relative = Path(os.path.relpath(directory, self._index)).as_posix()
         self.entries[number] |= {"absolute": directory, "relative": relative}
-        self._numbers = None
+        self._numbers.setdefault(directory, number)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        """The number of the folder that is, or was, at each place."""
+        numbered = range(len(self.entries))
+        moved = {self.places(number)[0]: number for number in numbered}
+        return moved | {self.entries[number]["absolute"]: number for number in numbered}
+
+
+def source_in_file(snapshot: Snapshot, file: str | os.PathLike[str]) -> str | None:
+    """The name of a source that was described from this very file, if there is one."""
+    path, folders = Path(file).absolute(), Folders(snapshot)
+    for spelling in dict.fromkeys([Path(os.path.normpath(path)), path.resolve()]):
+        for _, inside in folders.above(str(spelling.parent)):
+            for name in _names_of_file(snapshot, inside + spelling.name):
+                for row in snapshot.find_sources([name])[0][:1].tolist():
+                    with suppress(SourceNotFoundError, OSError):
+                        if path.samefile(folders.find(snapshot.source_of(row))):
+                            return name
+    return None
+
+
+def _names_of_file(snapshot: Snapshot, file: str) -> Iterator[str]:
+    """A file's own name, then any ids that files of that name were given."""
+    yield name_of(file)
+    for segment in snapshot.segments:
+        if "$file" in (sources := segment.view.sources).column_names:
+            import pyarrow.compute as pc
+
+            same = pc.equal(sources["$file"], os.fsencode(file))
+            yield from sources["$source"].filter(same).to_pylist()

@@ -22,9 +22,9 @@ from wold_index.index.snapshot import Snapshot
 from wold_index.index.vectors import raw_gamma, read_vectors
 from wold_index.index.writer import Change
 from wold_index.parallel import thread_count
-from wold_index.storage.columns import BOX, item_table
+from wold_index.storage.columns import BOX, in_batches, item_table
 from wold_index.storage.kinds import conformed
-from wold_index.storage.metadata import Matched, read_metadata
+from wold_index.storage.metadata import Matched, read_metadata, warn_of_unmatched
 
 _log = logging.getLogger("wold_index")
 
@@ -66,6 +66,7 @@ class Report:
         """Warn of each failure, so that it shows even if nobody reads the report."""
         for name, problem in self.failed.items():
             _log.warning("%s was not indexed: %s", name, problem)
+        warn_of_unmatched(self.unmatched)
         return self
 
 
@@ -85,6 +86,8 @@ def add_images(
     threads, prune = thread_count(threads), flag("prune", prune)
     if executor is not None and (scheduler is not None or not hasattr(executor, "submit")):
         raise InvalidInputError("executor must be a concurrent.futures executor, with no scheduler")
+    if progress is not None and not callable(progress):
+        raise InvalidInputError("progress must be a function of (done, in all, items so far)")
     columns = snapshot.manifest.columns
     given = None if metadata is None else read_metadata(metadata, columns, metadata_key)
     plan, rows = Plan(snapshot, ids), Rows(snapshot, progress)
@@ -127,7 +130,6 @@ def add_vectors(
     metadata: Any = None,
     metadata_key: str | None = None,
     threads: int | None = None,
-    progress: Progress | None = None,
 ) -> tuple[Change, Report]:
     vectors, own_ids, own_metadata = read_vectors(vectors)
     gamma = raw_gamma(vectors)
@@ -179,7 +181,7 @@ def _upsert(
     amended = _with_other_metadata(snapshot, unchanged, matched)
 
     def tables() -> Iterator[pa.Table]:
-        for table in described():
+        for table in in_batches(described(), BATCH_ROWS):
             table = table if inherited is None else inherited.onto(table, by_id=True, merge=False)
             yield table if matched is None else matched.onto(table, by_id=False, merge=False)
         if matched is not None and len(amended):

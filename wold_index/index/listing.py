@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from wold_index.errors import InvalidInputError
+from wold_index.index.outputs import check_output
 from wold_index.index.snapshot import Snapshot
 from wold_index.storage import files
 from wold_index.storage.columns import (
@@ -74,9 +74,8 @@ def export(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
     """Write the live rows and their features as one Parquet file, whole or not at all."""
     import pyarrow.parquet as pq
 
+    check_output(path, snapshot)
     target = Path(path).resolve()
-    if target.parent == snapshot.folder.path:
-        raise InvalidInputError("export to a place outside the index's own folder")
     draft = target.with_name(f".{os.urandom(8).hex()}.partial")
     tables = map(for_users, in_batches(_exported(snapshot), _EXPORT_GROUP_ROWS))
     first = next(tables, None) or for_users(shown(snapshot, np.empty(0, np.int64)))

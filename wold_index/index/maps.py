@@ -19,7 +19,8 @@ from wold_index.errors import (
 from wold_index.images.geo import Georeference
 from wold_index.images.picture import Box, Picture
 from wold_index.index import queries
-from wold_index.index.folders import Folders
+from wold_index.index.folders import source_in_file
+from wold_index.index.inputs import check_option_names, is_path
 from wold_index.index.options import Request
 from wold_index.index.pixels import source_path, source_picture
 from wold_index.index.snapshot import Snapshot
@@ -100,7 +101,7 @@ class SimilarityMap:
         with suppress(SourceNotFoundError):
             if Path(path).samefile(source_path(self._snapshot, self.source)):
                 return True
-        return bool(_sources_in_file(self._snapshot, path))
+        return source_in_file(self._snapshot, path) is not None
 
 
 def similarity_map(
@@ -113,10 +114,7 @@ def similarity_map(
     options: MapOptions,
 ) -> SimilarityMap:
     """The map for an image or its box or, if there is no image, for stored items."""
-    if unknown := sorted(options.keys() - MapOptions.__annotations__):
-        raise InvalidInputError(
-            f"a map has no option {unknown[0]}: it takes {', '.join(MapOptions.__annotations__)}"
-        )
+    check_option_names("a map", options, MapOptions.__annotations__)
     if snapshot.settings.tile is None:
         raise MissingFeatureError("a map needs tiles: build the index with tile= (--tile)")
     if not len(snapshot):
@@ -133,7 +131,7 @@ def similarity_map(
         pictures = queries.read_examples(snapshot, image, box)
         query = queries.picture_query(snapshot, pictures, request)
         images = image if isinstance(image, list | tuple) else [image]
-        homes = [name for each in images for name in _sources_in_file(snapshot, each)]
+        homes = [name for i in images if is_path(i) and (name := source_in_file(snapshot, i))]
         boxes = [] if box is None else [box]
     name, rows = _source(snapshot, source, homes)
     marked = [tuple(map(int, box)) for home, box in zip(homes, boxes, strict=False) if home == name]
@@ -141,23 +139,6 @@ def similarity_map(
     rows = _selected(snapshot, request, rows)
     distances = _distances(snapshot, query, request, rows, threads)
     return _laid_out(snapshot, stored, rows, distances, marked)
-
-
-def _sources_in_file(snapshot: Snapshot, image: Any) -> list[str]:
-    """The name of the source that is this very file, if there is one."""
-    if not isinstance(image, str | os.PathLike):
-        return []
-    path, folders = Path(os.fsdecode(image)).absolute(), Folders(snapshot)
-    known = [
-        *folders.above(os.path.normpath(path.parent)),
-        *folders.above(str(path.resolve().parent)),
-    ]
-    for name in dict.fromkeys(inside + path.name for _, inside in known):
-        for row in snapshot.find_sources([name])[0][:1].tolist():
-            with suppress(SourceNotFoundError):
-                if path.samefile(folders.find(snapshot.source_of(row))):
-                    return [name]
-    return []
 
 
 def _source(snapshot: Snapshot, name: Any, homes: list[str]) -> tuple[str, np.ndarray]:

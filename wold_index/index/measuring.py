@@ -15,7 +15,7 @@ from wold_index.images.options import ReadOptions
 from wold_index.images.picture import Picture
 from wold_index.images.reading import grey_stack, read_picture
 from wold_index.images.tiles import BATCH_PIXELS
-from wold_index.index.inputs import each_image
+from wold_index.index.inputs import check_option_names, each_image
 from wold_index.parallel import map_threads
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def describe(
     images: Any, *, preset: str = "default", threads: int | None = None, **reading: Any
 ) -> Descriptors:
     """Every feature of each whole image. `reading` takes band, max_side and value_range."""
-    recipe, options = Recipe.for_preset(preset), ReadOptions(**reading)
+    recipe, options = Recipe.for_preset(preset), _read_options("describe", reading)
     images = each_image(images)
     if isinstance(images, np.ndarray) and images.ndim == 3 and options.max_side is None:
         parts = map_threads(
@@ -63,7 +63,7 @@ def segment(image: Any, **reading: Any) -> "Segmentation":
     """An image's textured regions: `.labels`, (h, w) with 0 where it is smooth, and `.regions`."""
     from wold_index.regions.segmentation import segment_grey
 
-    picture = read_picture(image, ReadOptions(**reading))
+    picture = read_picture(image, _read_options("segment", reading))
     return segment_grey(picture.grey, picture.valid)
 
 
@@ -72,8 +72,13 @@ def decompose(image: Any, *, threads: int | None = None, **reading: Any) -> "Dec
     from wold_index.features import decomposition
 
     return decomposition.decompose(
-        read_picture(image, ReadOptions(**reading)).grey, threads=threads
+        read_picture(image, _read_options("decompose", reading)).grey, threads=threads
     )
+
+
+def _read_options(what: str, given: dict[str, Any]) -> ReadOptions:
+    check_option_names(what, given, ReadOptions.__annotations__)
+    return ReadOptions(**given)
 
 
 def _parts(stack: np.ndarray) -> Iterator[np.ndarray]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypedDict
 
 from wold_index.checks import one_of, real_number, whole_number
 from wold_index.errors import InvalidInputError
+from wold_index.index.inputs import check_option_names
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.where import Selection, select
 from wold_index.ranking.options import DEFAULT_CANDIDATES, RankOptions
@@ -57,6 +58,7 @@ class Request:
         group_by: str | None = None,
         **ordering: Any,
     ) -> Self:
+        check_option_names("a search", ordering, SearchOptions.__annotations__)
         settings = snapshot.settings
         k = min(whole_number("k", k), EVERYTHING)
         if ranking is None:

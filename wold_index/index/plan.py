@@ -12,8 +12,9 @@ import numpy as np
 from wold_index.errors import InvalidInputError
 from wold_index.images.files import is_image_file
 from wold_index.index.folders import Folders, file_of, holds, stamp_of
-from wold_index.index.inputs import Input, checked_ids, is_path, name_of, walk
+from wold_index.index.inputs import Input, checked_ids, is_path
 from wold_index.index.snapshot import Snapshot
+from wold_index.index.walking import name_of, walk
 
 
 class Plan:
@@ -33,14 +34,14 @@ class Plan:
         self.unchanged: list[str] = []
         self.ignored: list[str] = []
         self.failed: dict[str, str] = {}
-        self._given_folders: list[str] = []
+        self._given_folders: set[Path] = set()
 
     def inputs(self, images: list[Any]) -> list[Input]:
         """Those of `images` that must be described."""
         located = {image: _located(image) for image in images if is_path(image)}
         files = {path for path in located.values() if not Path(path).is_dir()}
         loose = set(filter(is_image_file, files))
-        parent = os.path.commonpath([str(Path(path).parent) for path in loose]) if loose else ""
+        parent = _common_parent(loose)
         above = cache(self.folders.above)
         found: list[Input] = []
         for image in images:
@@ -72,8 +73,6 @@ class Plan:
         """The sources under the folders given whose files are gone."""
         if not self._given_folders:
             raise InvalidInputError("prune needs a folder: it drops what has vanished from one")
-        under = tuple(os.path.join(folder, "") for folder in self._given_folders)  # noqa: PTH118
-        present = set(self.paths.values())
         gone: dict[str, None] = {}
         for segment in self._snapshot.segments:
             live = segment.live
@@ -84,11 +83,13 @@ class Plan:
                 source for batch in runs.to_batches(4096) for source in batch.to_pylist()
             ):
                 if source.get("$folder") is not None and source["$source"] not in self.paths:
-                    folder = self.folders.entries[source["$folder"]]["absolute"]
-                    path = str(Path(folder, file_of(source)))
-                    if path.startswith(under) and path not in present and _is_gone(path):
+                    paths = [p for p in self.folders.paths(source) if self._is_under_given(p)]
+                    if paths and all(map(_is_gone, paths)):
                         gone[source["$source"]] = None
         return list(gone)
+
+    def _is_under_given(self, path: str) -> bool:
+        return not self._given_folders.isdisjoint(Path(path).parents)
 
     def _loose_file(self, path: str, parent: str, above: list[tuple[int, str]]) -> Input:
         """A file is named from the first folder given above it, or else its companions' parent."""
@@ -100,7 +101,7 @@ class Plan:
 
     def _files_in(self, folder: str) -> list[Input]:
         number = self.folders.register(folder, given=True)
-        self._given_folders.append(folder)
+        self._given_folders.add(Path(folder))
         found = []
         for inside, names in walk(folder, str(self._snapshot.folder.path), self.failed):
             directory = os.path.join(Path(folder, inside), "")  # noqa: PTH118
@@ -179,7 +180,7 @@ class Plan:
                 self._follow_move(each, source)
         held = set()
         for each, source in filed:
-            old = [str(Path(p, file_of(source))) for p in self.folders.places(source["$folder"])]
+            old = self.folders.paths(source)
             if each.name in same and (each.image in old or any(holds(p, source) for p in old)):
                 held.add(each.name)
                 self.unchanged.append(each.name)
@@ -207,10 +208,17 @@ class Plan:
 
 def _located(image: Any) -> str:
     """An absolute path, in which a link to a file keeps its own name."""
-    path = Path(os.path.abspath(os.fsdecode(image)))  # noqa: PTH100
+    path = Path(os.path.abspath(os.path.expanduser(os.fsdecode(image))))  # noqa: PTH100, PTH111
     if not os.fspath(image) or not os.path.lexists(path):
         raise InvalidInputError(f"there is no file or folder at {os.fspath(image)!r}")
     return str(Path(os.path.realpath(path.parent), path.name))
+
+
+def _common_parent(files: set[str]) -> str:
+    try:
+        return os.path.commonpath({str(Path(path).parent) for path in files}) if files else ""
+    except ValueError as error:
+        raise InvalidInputError("these files lie on several drives: add one at a time") from error
 
 
 def _is_gone(path: str) -> bool:

@@ -125,8 +125,14 @@ def by_vector(snapshot: Snapshot, vector: Any, request: Request) -> Hits:
     return search(snapshot, query_from_descriptors(*parts, request.ranking), request, [])
 
 
-def id_at(snapshot: Snapshot, lon: float, lat: float) -> str:
+def id_at(snapshot: Snapshot, point: Any) -> str:
     """Of the items that hold a point, the one whose centre is nearest."""
+    try:
+        lon, lat = point
+    except (TypeError, ValueError):
+        raise InvalidInputError(
+            f"a point must be (longitude, latitude), not {point!r:.60}"
+        ) from None
     lon, lat = real_number("longitude", lon, -180, 180), real_number("latitude", lat, -90, 90)
     require_places(snapshot, "a search by point")
     near: list[tuple[float, int]] = []

@@ -66,11 +66,12 @@ def units_of(inputs: Iterable[Input], count: int | None, settings: Settings) -> 
     """`count` is the number of inputs, if that is known."""
     for number, source in enumerate(inputs, 1):
         peers = count or number
-        bands = _bands(source, settings)
+        bands, digest = _bands(source, settings), None
         if len(bands) < 2:
             yield Unit(source, peers)
         else:
-            digest = None if source.stamp is None else digest_of(source.image)
+            with suppress(OSError):  # the tasks will meet that too, and report it
+                digest = None if source.stamp is None else digest_of(source.image)
             yield from (Unit(source, peers, rows, 1 / len(bands), digest) for rows in bands)
 
 

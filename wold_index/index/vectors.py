@@ -1,5 +1,6 @@
 """Existing f_γ or f_μσ vectors, from an array, a .npy file or a Parquet file."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from wold_index.checks import finite_rows
 from wold_index.errors import InvalidInputError
 from wold_index.features.gabor import GAMMA_WIDTH, MEAN_STD_WIDTH, gamma_from_mean_std
 from wold_index.index.inputs import is_path
-from wold_index.storage.metadata import Metadata
+from wold_index.storage.metadata import LABELS, Metadata, arrow_table
 
 _WIDTHS = (GAMMA_WIDTH, MEAN_STD_WIDTH)
 
@@ -43,11 +44,11 @@ def read_vectors(given: Any) -> tuple[Any, pa.ChunkedArray | None, Metadata | No
                 given = pq.ParquetFile(pa.py_buffer(Path(given).read_bytes())).read()
         except (OSError, ValueError, EOFError, pa.ArrowException) as error:
             raise InvalidInputError(f"cannot read {given} as .npy or Parquet: {error}") from error
-    if not hasattr(given, "__arrow_c_stream__"):
-        return given, None, None
-    table = pa.table(given)
-    table = table.drop([name for name in table.column_names if name.startswith("__index_level_")])
-    key = next((name for name in table.column_names if name.casefold() in ("$id", "id")), None)
+    if not hasattr(given, "columns") and not hasattr(given, "schema"):
+        return _stacked(given), None, None
+    table = arrow_table(given, "the vectors")
+    named = [name for name in table.column_names if name.casefold() in ("$id", "id")]
+    key = next(iter(named), LABELS if LABELS in table.column_names else None)
     ids = None if key is None else table[key]
     used, values = _vector_columns(table.drop([key] if key else []))
     others = [
@@ -56,6 +57,14 @@ def read_vectors(given: Any) -> tuple[Any, pa.ChunkedArray | None, Metadata | No
         if field.name not in (key, *used) and field.name[:1] != "$" and not _is_numbers(field.type)
     ]
     return values, ids, Metadata(table.select(others)) if others else None
+
+
+def _stacked(vectors: Any) -> Any:
+    """A column or an iterator of vectors, as a list of them."""
+    if hasattr(vectors, "to_pylist"):
+        return vectors.to_pylist()
+    objects = str(getattr(vectors, "dtype", "")) == "object" and vectors.ndim == 1
+    return list(vectors) if objects or isinstance(vectors, Iterator) else vectors
 
 
 def _vector_columns(table: pa.Table) -> tuple[list[str], np.ndarray]:

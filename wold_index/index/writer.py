@@ -56,14 +56,15 @@ def commit(snapshot: Snapshot, change: Change, threads: int | None) -> None:
     """Apply `change` to the latest snapshot, under the folder's lock."""
     folder = snapshot.folder
     writer = _Writer(snapshot, change, threads)
-    try:
-        manifest = writer.write()
-    except BaseException:
-        for path in writer.paths:
-            files.remove(path)
-        raise
-    # After a failure here either manifest may be the lasting one, so the files of both stay.
-    folder.commit(manifest)
+    with files.storage_errors("write to", folder.path):
+        try:
+            manifest = writer.write()
+        except BaseException:
+            for path in writer.paths:
+                files.remove(path)
+            raise
+        # After a failure here either manifest may be the lasting one, so the files of both stay.
+        folder.commit(manifest)
     folder.clean(manifest)
 
 

@@ -1,6 +1,7 @@
 """The one seam through which an index touches its files."""
 
 import os
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from wold_index.errors import DamagedIndexError, StorageError, WoldIndexError
 # Smaller files are read whole, which is as quick as mapping and leaves nothing open.
 _LEAST_MAPPED_BYTES = 1 << 22
 _BUFFER_BYTES = 1 << 16
+_REPLACE_PAUSES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
 
 
 class StoredFile(NamedTuple):
@@ -98,7 +100,12 @@ def read_file(path: Path) -> pa.Buffer:
 
 
 def replace(source: Path, target: Path) -> None:
-    os.replace(source, target)  # noqa: PTH105
+    """Windows refuses for the moment in which a reader has `target` open, so this tries again."""
+    for pause in _REPLACE_PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)  # noqa: PTH105
+        time.sleep(pause)
+    return os.replace(source, target)  # noqa: PTH105
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,9 +1,11 @@
 """The kinds of value that a metadata column may hold."""
 
 import datetime
+import os
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,13 +50,32 @@ def kind_of_type(type_: pa.DataType) -> str | None:
     return next((kind for kind, some in tests.items() if any(test(type_) for test in some)), None)
 
 
+def plain_value(value: Any) -> Any:
+    """A value of NumPy, pandas or Arrow as Python's own, and a path as text."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, pa.Scalar):
+        return value.as_py()
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value[()]
+    if isinstance(value, np.datetime64) and np.datetime_data(value.dtype)[0] not in "YMWD":
+        value = value.astype("datetime64[us]")  # any finer, and it would become an int
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(plain_value, value))
+    if isinstance(value, os.PathLike):
+        return Path(value).as_posix()
+    return None if type(value).__name__ in ("NAType", "NaTType") else value
+
+
 def kind_of_value(name: str, value: Any) -> str:
-    """The kind of one value of the column `name`."""
+    """The kind of one plain value of the column `name`."""
     if isinstance(value, str):
         return "text"
     if value is None:
         return EMPTY
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, bool):
         return "boolean"
     if isinstance(value, int | Integral):
         return "integer"
@@ -64,7 +85,7 @@ def kind_of_value(name: str, value: Any) -> str:
         return "zoned time" if value.tzinfo else "time"
     if isinstance(value, datetime.date):
         return "date"
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, list):
         member = common_kind(name, *{kind_of_value(name, member) for member in value})
         if member in _SCALARS:
             return LIST + member
@@ -88,6 +109,7 @@ def common_kind(name: str, *kinds: str) -> str:
 
 def column_of(name: str, values: Sequence[Any]) -> pa.Array:
     """Python values as a column. NaN becomes null."""
+    values = list(map(plain_value, values))
     kind = common_kind(name, *{kind_of_value(name, value) for value in values})
     if kind == "number":
         values = [float(v) if isinstance(v, Decimal | np.floating) else v for v in values]

@@ -1,5 +1,6 @@
 """Users' metadata, in any of its forms, as a table with a row for each name that it describes."""
 
+import logging
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,12 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from wold_index.errors import InvalidInputError
-from wold_index.storage.kinds import column_of, conformed, widened
+from wold_index.storage.kinds import column_of, conformed, kind_of_type, widened
 
-KEY_COLUMNS = (
-    *("$id", "$source", "filename", "file", "file_name", "file name", "path"),
-    *("id", "source", "image", "name"),
-)
+_FILE_COLUMNS = ("filename", "file", "file_name", "file name", "path")
+KEY_COLUMNS = ("$id", "$source", *_FILE_COLUMNS, "id", "source", "image", "name")
+LABELS = "$labels"  # a pandas frame's row labels, if they are text
+_POSITION = "$position"  # keeps the length of a table of empty dicts
+
+_log = logging.getLogger("wold_index")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Metadata:
         """Find the row of each name: by a key column that fits, or else by position."""
         for key in self.keys:
             if rows := _rows_by_key(key, self.key_values(key), names, paths):
+                self._refuse_coincidence(key, len(rows), names, paths)
                 unused = np.setdiff1d(np.arange(len(self.table)), list(rows.values()))
                 unmatched = self.table[key].take(unused).to_pylist()
                 return replace(self, table=self.table.drop([key]))._at(rows, columns, unmatched)
@@ -55,6 +59,12 @@ class Metadata:
             return replace(self, table=self.table.drop(self.keys[:1]))._at({}, columns, [])
         if self.shared:
             return self._at(dict.fromkeys(names, 0), columns, [])
+        # Dicts go by position, unless each names a file: a folder's order is not the user's.
+        for key in _key_columns(self.table, _FILE_COLUMNS) if paths else ():
+            if len(values := self.key_values(key)) == len(set(values)):
+                rows = _rows_by_key(key, values, names, paths)
+                if len(rows) == len(values):
+                    return self._at(rows, columns, [])
         if len(self.table) != len(names):
             raise InvalidInputError(
                 f"metadata has {len(self.table)} rows for {len(names)} sources: give one for "
@@ -62,11 +72,24 @@ class Metadata:
             )
         return self._at({name: row for row, name in enumerate(names)}, columns, [])
 
+    def _refuse_coincidence(
+        self, key: str, matches: int, names: Sequence[str], paths: Mapping[str, str]
+    ) -> None:
+        """Users' own numbers 1, 2, 3 must not be taken for the counter's names 0, 1, 2."""
+        row_each = matches < len(names) == len(self.table)
+        if row_each and not self.needs_key and not paths and all(map(str.isdecimal, names)):
+            raise InvalidInputError(
+                f"the metadata has a row for each source, but its column {key!r} names only "
+                f"{matches} of them: pass that column as ids=, or name it as metadata_key="
+            )
+
     def _at(self, rows: dict[str, int], columns: Mapping[str, str], unmatched: list) -> "Matched":
-        table = self.table.drop([name for name in self.table.column_names if name == _POSITION])
+        table = self.table.drop(
+            [name for name in self.table.column_names if name in (_POSITION, LABELS)]
+        )
         merged = widened(columns, table.schema)
         table = conformed(table, {name: merged[name] for name in table.column_names})
-        return Matched(_without_nan(table), rows, self.stated, merged, unmatched)
+        return Matched(_without_nan(table).combine_chunks(), rows, self.stated, merged, unmatched)
 
 
 @dataclass(frozen=True)
@@ -89,22 +112,41 @@ class Matched:
             own = np.array([self.rows.get(name, -1) for name in items["$id"].to_pylist()])
             picks = np.where(own >= 0, own, picks)
         found, held = picks >= 0, set(self.table.column_names)
+        taken = pa.array(picks, mask=~found)
+        result = dict(zip(items.column_names, items.columns, strict=True))
         for name in held if merge else self.columns:
-            column = items[name].combine_chunks()
+            column = result[name].combine_chunks()
             new = pa.nulls(len(items), column.type)
             if name in held:
-                new = self.table[name].take(pa.array(picks, mask=~found))
+                new = self.table[name].take(taken)
             use = found & self.stated[name][picks] if merge and name in self.stated else found
-            position = items.schema.get_field_index(name)
-            items = items.set_column(position, name, pc.if_else(use, new, column))
-        return items
+            result[name] = pc.if_else(use, new, column)
+        return pa.table(result)
 
 
-_POSITION = "$position"  # keeps the length of a table of empty dicts
+def warn_of_unmatched(keys: Sequence[Any]) -> None:
+    if keys:
+        _log.warning("metadata rows that name no image: %s, such as %r", f"{len(keys):,}", keys[0])
+
+
+def arrow_table(given: Any, what: str) -> pa.Table:
+    """An Arrow table or a data frame, as Arrow."""
+    try:
+        table = pa.table(given)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise InvalidInputError(f"{what} cannot be read as a table: {error}") from error
+    if len(set(table.column_names)) < table.num_columns:
+        raise InvalidInputError(f"two columns of {what} have the same name")
+    levels = [name for name in table.column_names if name.startswith("__index_level_")]
+    if len(levels) == 1 and kind_of_type(table[levels[0]].type) == "text":
+        return table.rename_columns({levels[0]: LABELS})
+    return table.drop(levels)
 
 
 def read_metadata(given: Any, columns: Mapping[str, str], key: str | None = None) -> Metadata:
     """From dicts, {name: dict}, one dict, an Arrow or pandas table, or a CSV or Parquet file."""
+    if key is not None and not isinstance(key, str):
+        raise InvalidInputError(f"metadata_key must be the name of a column, not {key!r:.60}")
     keys = KEY_COLUMNS if key is None else (key,)
     if isinstance(given, str | os.PathLike):
         from wold_index.storage.tables import read_table
@@ -113,17 +155,8 @@ def read_metadata(given: Any, columns: Mapping[str, str], key: str | None = None
         others = [name for name in _key_columns(table, keys) if name != found]
         return Metadata(table, [found, *others], needs_key=True)
     if hasattr(given, "__arrow_c_stream__"):
-        try:
-            table = pa.table(given)
-        except (pa.ArrowException, ValueError) as error:
-            raise InvalidInputError(f"the metadata table cannot be read: {error}") from error
-        if len(set(table.column_names)) < table.num_columns:
-            raise InvalidInputError("two columns of the metadata table have the same name")
-        table = table.drop([n for n in table.column_names if n.startswith("__index_level_")])
-        candidates = _key_columns(table, keys)
-        if key is not None and not candidates:
-            raise InvalidInputError(f"the metadata table has no key column {key!r}")
-        return Metadata(table, candidates, needs_key=key is not None)
+        table = arrow_table(given, "the metadata")
+        return _keyed(Metadata(table, _key_columns(table, [*keys, LABELS])), key)
     if isinstance(given, Mapping):
         if not given or not all(isinstance(value, Mapping) for value in given.values()):
             return replace(_from_dicts([given]), shared=True)
@@ -131,10 +164,19 @@ def read_metadata(given: Any, columns: Mapping[str, str], key: str | None = None
         table = rows.table.append_column("$id", column_of("id", [str(name) for name in given]))
         return replace(rows, table=table, keys=["$id"], needs_key=True)
     if isinstance(given, Iterable) and not isinstance(given, bytes):
-        return _from_dicts([{} if row is None else row for row in given])
+        return _keyed(_from_dicts([{} if row is None else row for row in given]), key)
     raise InvalidInputError(
         f"metadata must be dicts, a table or a table file, not {type(given).__name__}"
     )
+
+
+def _keyed(metadata: Metadata, key: str | None) -> Metadata:
+    """`metadata`, to be matched by `key` alone if one was chosen."""
+    if key is None:
+        return metadata
+    if not (found := _key_columns(metadata.table, [key])):
+        raise InvalidInputError(f"the metadata has no key column {key!r}")
+    return replace(metadata, keys=found, needs_key=True)
 
 
 def _from_dicts(rows: list[Any]) -> Metadata:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,9 +19,14 @@ def stage(folder: Path, table: pa.Table, notes: Any) -> Path:
     """Keep `table`, and JSON `notes` on it. The checksum in the name exposes a torn write."""
     content = table_bytes(table.replace_schema_metadata({"notes": json.dumps(notes)}))
     path = folder / f"{os.urandom(8).hex()}-{zlib.crc32(content.data):08x}.arrows"
-    folder.mkdir(exist_ok=True)
-    files.write_file(path, content, durable=False)
+    with files.storage_errors("write to", folder):
+        folder.mkdir(exist_ok=True)
+        files.write_file(path, content, durable=False)
     return path
+
+
+def is_staged(path: Path) -> bool:
+    return re.fullmatch(r"[0-9a-f]{16}-[0-9a-f]{8}\.arrows", path.name) is not None
 
 
 def read_staged(path: Path) -> pa.Table:
@@ -37,7 +43,8 @@ def staged_notes(folder: Path) -> Iterator[tuple[Path, Any]]:
 
 
 def _read(path: Path) -> pa.Table:
-    content = files.read_file(path)
+    with files.storage_errors("read", path):
+        content = files.read_file(path)
     if not path.stem.endswith(f"-{zlib.crc32(content):08x}"):
         raise DamagedIndexError(f"{path} is damaged: its checksum has changed")
     return table_from_bytes(content)
