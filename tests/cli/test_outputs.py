@@ -13,10 +13,11 @@ from tests.support import noise, save
         "search i query.png --geojson i/manifest.json",
         "export i pictures/a.png",
         "explain query.png --out query.png",
+        "explain query.png --out parts.psd",
         "segment query.png --labels pictures/../query.png",
     ],
 )
-def test_an_output_never_replaces_an_input(run, words):
+def test_a_refused_output_changes_no_file(run, words):
     save(Path("pictures/a.png"), noise(0, 64))
     save(Path("query.png"), noise(1, 64))
     run("build", "i", "pictures")

@@ -194,3 +194,46 @@ def test_a_subfolder_is_pruned_after_everything_has_moved(tmp_path):
     index = wi.Index.open(new / "index")
     assert index.add(new / "pictures/oak", prune=True).pruned == 1
     assert ids_of(index) == ["oak/a.png", "oak/c.png"]
+
+
+def test_a_column_that_names_some_sources_by_chance_is_refused(index):
+    table = pd.DataFrame({"name": ["b", "oak"], "v": [1, 2]})
+    with pytest.raises(InvalidInputError, match="metadata_key="):
+        index.update_metadata(["a.png", "b.png"], table)
+    assert index.update_metadata(["a.png", "b.png"], table, metadata_key="name") == 1
+
+
+@pytest.mark.parametrize("noted", ["0#0,0", "0#32,0"])
+def test_a_new_tile_does_not_take_another_tiles_note(path, noted):
+    index = wi.Index.build(path, noise(0, 32, 64), tile=32, metadata={"tags": ["oak"]})
+    index.update_metadata(noted, {"note": "knot"})
+    index.add(noise(1, 32, 96), ids="0")
+    assert index.count({"tags": "oak"}) == 3
+    assert ids_of(index, {"note": None}) == sorted({"0#0,0", "0#32,0", "0#64,0"} - {noted})
+
+
+def test_a_source_given_for_an_item_shows_what_an_id_looks_like(path):
+    with pytest.raises(wi.WoldIndexError, match="such as '0#0,0'"):
+        wi.Index.build(path, noise(0), tile=32).search_by_id("0")
+
+
+def test_a_failed_build_with_nothing_to_resume_leaves_nothing(path):
+    def failing():
+        yield from map(noise, range(200))
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        wi.Index.build(path, failing(), threads=1)
+    assert not path.exists()
+
+
+def test_writing_to_a_removed_index_makes_no_folder(index):
+    shutil.rmtree(index.path)
+    with pytest.raises(FileNotFoundError):
+        index.add(ARRAYS)
+    assert not index.path.exists()
+
+
+def test_a_write_that_lands_after_closing_is_acknowledged(index):
+    assert index.add(ARRAYS, progress=lambda *_: index.close()).added == 3
+    assert len(wi.Index.open(index.path)) == 6

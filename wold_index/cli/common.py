@@ -125,7 +125,7 @@ def progress_bar() -> Iterator[Callable[[float, int | None, int], None] | None]:
 def save_picture(picture: "Image", path: Path) -> None:
     try:
         picture.save(path)
-    except ValueError as error:
+    except (KeyError, ValueError) as error:  # a format that Pillow only reads, or none
         raise InvalidInputError(f"cannot write {path}: name it .png or .jpg") from error
     say(f"Wrote {path}")
 

@@ -17,6 +17,7 @@ from wold_index.index.snapshot import Snapshot
 from wold_index.index.tasks import Task, Unit, tasks_of, units_of
 from wold_index.index.worker import Described, Outcome, describe_task
 from wold_index.parallel import map_on, map_threads, thread_count
+from wold_index.storage import files
 from wold_index.storage.staging import read_staged, stage, staged_notes
 
 Progress = Callable[[float, int | None, int], None]  # sources done, sources in all, items so far
@@ -43,6 +44,7 @@ class Rows:
         self._snapshot, self._progress = snapshot, progress
         self._salt = json.dumps(snapshot.manifest.settings)
         self._pieces: list[_Piece] = []
+        self._unresumable: list[Path] = []  # staged rows of pictures in memory
         self._done, self._items = 0.0, 0
         self._total: int | None = None
         self.counts: dict[str, int] = {}
@@ -69,9 +71,13 @@ class Rows:
             in_flight = max(_LEAST_IN_FLIGHT, 3 * thread_count(threads))
             results = map_on(executor, describe_task, tasks(), in_flight)
         self._tell()
-        for described in results:
-            task = sent.popleft()
-            self._keep(task, described)
+        try:
+            for described in results:
+                self._keep(sent.popleft(), described)
+        except BaseException:
+            for path in self._unresumable:
+                files.remove(path)
+            raise
         for name in self.failed:
             self.counts.pop(name, None)
 
@@ -87,6 +93,8 @@ class Rows:
         if home is not None and not alone:
             keys = [unit.key(self._salt) for unit in task.units]
             home = stage(self._snapshot.folder.staging, home, [keys, outcomes])
+            if not any(keys):
+                self._unresumable.append(home)
         start = 0
         for unit, outcome in zip(task.units, outcomes, strict=True):
             self._count(unit, outcome, home, start)

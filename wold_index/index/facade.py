@@ -316,6 +316,7 @@ class Index:
 
     @contextmanager
     def _writing(self) -> Iterator[Snapshot]:
+        self._folder.read_manifest()  # locking would make the folder of a removed index again
         with self.snapshot.folder.locked():
             self.refresh()
             yield self.snapshot
@@ -329,7 +330,8 @@ class Index:
     def _commit(self, snapshot: Snapshot, change: Change, threads: int | None) -> None:
         if change.changes(snapshot):
             commit(snapshot, change, threads)
-            self.refresh()
+            if self._snapshot is not None:  # closing meanwhile does not undo the write
+                self.refresh()
 
 
 def _addition(snapshot: Snapshot, things: Any, options: Any) -> tuple[Change, Report]:

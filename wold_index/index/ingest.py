@@ -1,7 +1,7 @@
-"""Add images or vectors: an upsert by source, in one commit."""
+"""Add images or vectors in one commit, and report on it."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Iterator, Sized
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -15,15 +15,14 @@ from wold_index.descriptors import Descriptors
 from wold_index.errors import InvalidInputError
 from wold_index.index.describing import Progress, Rows, dask_executor
 from wold_index.index.inputs import checked_ids, each_image
-from wold_index.index.listing import listed
 from wold_index.index.plan import Plan
 from wold_index.index.segment import BATCH_ROWS
 from wold_index.index.snapshot import Snapshot
+from wold_index.index.upsert import upsert
 from wold_index.index.vectors import raw_gamma, read_vectors
 from wold_index.index.writer import Change
 from wold_index.parallel import thread_count
-from wold_index.storage.columns import BOX, in_batches, item_table
-from wold_index.storage.kinds import conformed
+from wold_index.storage.columns import BOX, item_table
 from wold_index.storage.metadata import Matched, read_metadata, warn_of_unmatched
 
 _log = logging.getLogger("wold_index")
@@ -108,7 +107,7 @@ def add_images(
         matched = given.match(plan.names, plan.paths, columns)
     vanished = plan.vanished() if prune else []
 
-    change, report = _upsert(snapshot, rows.tables, rows.counts, matched, plan.unchanged)
+    change, replaced = upsert(snapshot, rows.tables, rows.counts, matched, plan.unchanged)
     change.dead = np.concatenate([change.dead, snapshot.find_sources(vanished)[0]])
     change.manifest = replace(
         change.manifest,
@@ -116,10 +115,16 @@ def add_images(
         next_id=plan.next_id,
         ground_resolution=rows.ground_resolution,
     )
-    report.skipped, report.ignored, report.failed = rows.skipped, plan.ignored, plan.failed
-    report.failed |= rows.failed
-    report.unchanged, report.pruned = len(plan.unchanged), len(vanished)
-    return change, report
+    return change, Report(
+        added=change.described - replaced,
+        replaced=replaced,
+        skipped=rows.skipped,
+        failed=plan.failed | rows.failed,
+        unchanged=len(plan.unchanged),
+        pruned=len(vanished),
+        ignored=plan.ignored,
+        unmatched=[] if matched is None else matched.unmatched,
+    )
 
 
 def add_vectors(
@@ -152,52 +157,7 @@ def add_vectors(
             fixed = {"$id": some, "$source": some, **no_box}
             yield item_table(fixed, Descriptors({"gamma": gamma[part]}))
 
-    change, report = _upsert(snapshot, tables, dict.fromkeys(names, 1), matched, [])
+    change, replaced = upsert(snapshot, tables, dict.fromkeys(names, 1), matched, [])
     change.manifest = replace(change.manifest, next_id=plan.next_id)
-    return change, report
-
-
-def _upsert(
-    snapshot: Snapshot,
-    described: Callable[[], Iterable[pa.Table]],
-    counts: dict[str, int],
-    matched: Matched | None,
-    unchanged: list[str],
-) -> tuple[Change, Report]:
-    """Put the `described` rows in place of all that their sources had."""
-    columns = snapshot.manifest.columns if matched is None else matched.columns
-    old = snapshot.find_sources(list(counts))[0] if len(snapshot) else np.empty(0, np.int64)
-    count, replaced = sum(counts.values()), 0
-    inherited = None
-    if len(old):
-        before = listed(snapshot, old)
-        # A tile keeps its own metadata, and a tile in a new place takes its source's.
-        by_name = {name: row for row, name in [*enumerate(before["$source"].to_pylist())][::-1]}
-        by_id = {name: row for row, name in enumerate(before["$id"].to_pylist())}
-        replaced = sum(name in by_id for t in described() for name in t["$id"].to_pylist())
-        if snapshot.manifest.columns:
-            kept = conformed(before, columns).select(list(columns))
-            inherited = Matched(kept, by_name | by_id, {}, columns, [])
-    amended = _with_other_metadata(snapshot, unchanged, matched)
-
-    def tables() -> Iterator[pa.Table]:
-        for table in in_batches(described(), BATCH_ROWS):
-            table = table if inherited is None else inherited.onto(table, by_id=True, merge=False)
-            yield table if matched is None else matched.onto(table, by_id=False, merge=False)
-        if matched is not None and len(amended):
-            yield from (matched.onto(t, by_id=False, merge=False) for t in snapshot.tables(amended))
-
-    manifest = replace(snapshot.manifest, columns=columns)
-    change = Change(manifest, tables, count + len(amended), count, np.concatenate([old, amended]))
     unmatched = [] if matched is None else matched.unmatched
-    return change, Report(count - replaced, replaced, unmatched=unmatched)
-
-
-def _with_other_metadata(snapshot: Snapshot, names: list[str], new: Matched | None) -> np.ndarray:
-    """The rows of those sources, if the new metadata would change any of them."""
-    rows = snapshot.find_sources([] if new is None else [n for n in names if n in new.rows])[0]
-    if new is None or not len(rows):
-        return rows
-    before = conformed(listed(snapshot, rows), new.columns)
-    after, wanted = new.onto(before, by_id=False, merge=False), list(new.columns)
-    return rows[:0] if after.select(wanted).equals(before.select(wanted)) else rows
+    return change, Report(len(names) - replaced, replaced, unmatched=unmatched)

@@ -20,7 +20,7 @@ from wold_index.images.geo import Georeference
 from wold_index.images.picture import Box, Picture
 from wold_index.index import queries
 from wold_index.index.folders import source_in_file
-from wold_index.index.inputs import check_option_names, is_path
+from wold_index.index.inputs import check_option_names, checked_ids, is_many, is_path
 from wold_index.index.options import Request
 from wold_index.index.pixels import source_path, source_picture
 from wold_index.index.snapshot import Snapshot
@@ -155,8 +155,9 @@ def _source(snapshot: Snapshot, name: Any, homes: list[str]) -> tuple[str, np.nd
                 f"such as {name!r}"
             )
         return name, rows
-    if not isinstance(name, str):
+    if is_many(name):
         raise InvalidInputError(f"source must be the name of one source, not {name!r:.60}")
+    (name,) = checked_ids(name)
     if not len(rows := snapshot.find_sources([name])[0]):
         raise UnknownIdError(f"no source has the name {name!r}")
     return name, rows

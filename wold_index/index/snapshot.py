@@ -110,7 +110,9 @@ class Snapshot:
         try:
             return np.array([known[id_] for id_ in ids], np.int64)
         except KeyError as error:
-            raise UnknownIdError(f"no item has the id {error.args[0]!r}") from None
+            parts = self.ids(self.find_sources(error.args)[0][:1])
+            hint = f": that is a source, with items such as {parts[0]!r}" if parts else ""
+            raise UnknownIdError(f"no item has the id {error.args[0]!r}{hint}") from None
 
     def locate(self, row: int) -> tuple[Segment, int]:
         """A row's segment, and its number there."""

@@ -2,20 +2,20 @@
 
 import logging
 import os
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from wold_index.errors import InvalidInputError
+from wold_index.storage.keys import one_spelling, rows_by_key
 from wold_index.storage.kinds import column_of, conformed, kind_of_type, widened
 
 _FILE_COLUMNS = ("filename", "file", "file_name", "file name", "path")
-KEY_COLUMNS = ("$id", "$source", *_FILE_COLUMNS, "id", "source", "image", "name")
+_VAGUE_COLUMNS = ("id", "source", "image", "name")
+KEY_COLUMNS = ("$id", "$source", *_FILE_COLUMNS, *_VAGUE_COLUMNS)
 LABELS = "$labels"  # a pandas frame's row labels, if they are text
 _POSITION = "$position"  # keeps the length of a table of empty dicts
 
@@ -38,15 +38,15 @@ class Metadata:
     stated: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def key_values(self, key: str) -> list[str]:
-        return [_plain(str(value)) for value in self.table[key].to_pylist()]
+        return [one_spelling(str(value)) for value in self.table[key].to_pylist()]
 
     def match(
         self, names: Sequence[str], paths: Mapping[str, str], columns: Mapping[str, str]
     ) -> "Matched":
         """Find the row of each name: by a key column that fits, or else by position."""
         for key in self.keys:
-            if rows := _rows_by_key(key, self.key_values(key), names, paths):
-                self._refuse_coincidence(key, len(rows), names, paths)
+            if rows := rows_by_key(key, self.key_values(key), names, paths):
+                self._refuse_coincidence(key, len(rows), len(names))
                 unused = np.setdiff1d(np.arange(len(self.table)), list(rows.values()))
                 unmatched = self.table[key].take(unused).to_pylist()
                 return replace(self, table=self.table.drop([key]))._at(rows, columns, unmatched)
@@ -62,7 +62,7 @@ class Metadata:
         # Dicts go by position, unless each names a file: a folder's order is not the user's.
         for key in _key_columns(self.table, _FILE_COLUMNS) if paths else ():
             if len(values := self.key_values(key)) == len(set(values)):
-                rows = _rows_by_key(key, values, names, paths)
+                rows = rows_by_key(key, values, names, paths)
                 if len(rows) == len(values):
                     return self._at(rows, columns, [])
         if len(self.table) != len(names):
@@ -72,15 +72,14 @@ class Metadata:
             )
         return self._at({name: row for row, name in enumerate(names)}, columns, [])
 
-    def _refuse_coincidence(
-        self, key: str, matches: int, names: Sequence[str], paths: Mapping[str, str]
-    ) -> None:
-        """Users' own numbers 1, 2, 3 must not be taken for the counter's names 0, 1, 2."""
-        row_each = matches < len(names) == len(self.table)
-        if row_each and not self.needs_key and not paths and all(map(str.isdecimal, names)):
+    def _refuse_coincidence(self, key: str, matches: int, sources: int) -> None:
+        """Users' own ids 1, 2, 3, meant by position, must not be taken for the names 0, 1, 2."""
+        vague = not self.needs_key and key.strip().casefold() in _VAGUE_COLUMNS
+        if vague and matches < sources == len(self.table):
             raise InvalidInputError(
                 f"the metadata has a row for each source, but its column {key!r} names only "
-                f"{matches} of them: pass that column as ids=, or name it as metadata_key="
+                f"{matches} of them: to go by position, pass it as ids= or rename it; to go by "
+                "that column, give it as metadata_key="
             )
 
     def _at(self, rows: dict[str, int], columns: Mapping[str, str], unmatched: list) -> "Matched":
@@ -193,49 +192,6 @@ def _from_dicts(rows: list[Any]) -> Metadata:
 def _key_columns(table: pa.Table, keys: Sequence[str]) -> list[str]:
     by_folded = {name.strip().casefold(): name for name in table.column_names}
     return [by_folded[key.casefold()] for key in keys if key.casefold() in by_folded]
-
-
-def _plain(name: str) -> str:
-    """One spelling of a name, whichever system wrote it."""
-    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
-
-
-def _rows_by_key(
-    key: str, values: list[str], names: Sequence[str], paths: Mapping[str, str]
-) -> dict[str, int]:
-    by_value = {value: row for row, value in enumerate(values)}
-    rows: dict[str, int] = {}
-    taken: dict[int, str] = {}
-    loose = []
-    for name in names:
-        if (row := by_value.get(_plain(name))) is None:
-            loose.append(name)
-        else:
-            rows[name], taken[row] = row, name
-    exact = set(taken)
-    for name in loose if len(exact) < len(by_value) else ():
-        spellings = _spellings(paths[name]) if name in paths else ()
-        row = next((by_value[each] for each in spellings if each in by_value), None)
-        if row is None or row in exact:
-            continue
-        if taken.setdefault(row, name) != name:
-            raise InvalidInputError(
-                f"the metadata's {key} {values[row]!r} fits both {taken[row]!r} and {name!r}: "
-                "write the whole names"
-            )
-        rows[name] = row
-    if len(by_value) < len(values):
-        for row, value in enumerate(values):
-            if by_value[value] != row and by_value[value] in taken:
-                raise InvalidInputError(f"two rows of the metadata have the {key} {value!r}")
-    return rows
-
-
-def _spellings(path: str) -> Iterator[str]:
-    """How a table may name a file: by any tail of its path, or by its name without the suffix."""
-    whole = PurePosixPath(_plain(path))
-    yield from (str(PurePosixPath(*whole.parts[start:])) for start in range(len(whole.parts)))
-    yield whole.stem
 
 
 def _without_nan(table: pa.Table) -> pa.Table:
