@@ -237,3 +237,16 @@ def test_writing_to_a_removed_index_makes_no_folder(index):
 def test_a_write_that_lands_after_closing_is_acknowledged(index):
     assert index.add(ARRAYS, progress=lambda *_: index.close()).added == 3
     assert len(wi.Index.open(index.path)) == 6
+
+
+def test_a_frame_may_hold_path_objects(path, files):
+    frame = pd.DataFrame({"path": files, "big": [2**60 + n for n in range(3)], "x2": [0.5] * 3})
+    index = wi.Index.build(path, frame["path"], metadata=frame[::-1])
+    assert column(index, "big") == {name: 2**60 + n for n, name in enumerate(NAMES)}
+
+
+def test_the_bad_file_among_many_is_named(index, files):
+    files[1].write_bytes(files[1].read_bytes()[:100])
+    for call in (index.search, index.search_many, wi.describe):
+        with pytest.raises(InvalidInputError, match=r"b\.png: .*truncated"):
+            call(files)

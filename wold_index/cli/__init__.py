@@ -15,10 +15,24 @@ def main() -> None:
     from wold_index.cli.common import say
 
     try:
-        app(prog_name="wold-index")
+        try:
+            app(prog_name="wold-index")
+        finally:
+            _flush_output()
+    except BrokenPipeError:  # the reader has had enough, as in `| head`
+        sys.exit(1)
     except (WoldIndexError, OSError, MemoryError) as error:
         say(f"error: {str(error) or 'out of memory'}")
         sys.exit(1)
+
+
+def _flush_output() -> None:
+    """If this were left to the interpreter's exit, a failure would print as a stray exception."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _tune_process() -> None:

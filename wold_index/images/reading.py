@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wold_index.errors import ImageError
+from wold_index.errors import ImageError, InvalidInputError
 from wold_index.images.arrays import ArraySource, array_samples, check_real
 from wold_index.images.files import has_image_suffix, open_bytes, open_path
 from wold_index.images.levels import to_levels
@@ -32,6 +32,15 @@ def open_image(image: Any, options: ReadOptions = _DEFAULTS) -> Raster:
 
 def read_picture(image: Any, options: ReadOptions = _DEFAULTS, box: Any = None) -> Picture:
     """An image, or a box of it in its pixels after any resizing, that can be described."""
+    try:
+        return _describable_picture(image, options, box)
+    except InvalidInputError as error:
+        if not isinstance(image, str | os.PathLike) or os.fsdecode(image) in str(error):
+            raise
+        raise type(error)(f"{os.fsdecode(image)}: {error}") from error  # it may be one of many
+
+
+def _describable_picture(image: Any, options: ReadOptions, box: Any) -> Picture:
     with open_image(image, options) as raster:
         picture = raster.read(box)
     what = "the image" if box is None else "the box"

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from wold_index.errors import InvalidInputError
 from wold_index.storage.keys import one_spelling, rows_by_key
-from wold_index.storage.kinds import column_of, conformed, kind_of_type, widened
+from wold_index.storage.kinds import column_of, conformed, kind_of_type, plain_value, widened
 
 _FILE_COLUMNS = ("filename", "file", "file_name", "file name", "path")
 _VAGUE_COLUMNS = ("id", "source", "image", "name")
@@ -130,6 +130,8 @@ def warn_of_unmatched(keys: Sequence[Any]) -> None:
 
 def arrow_table(given: Any, what: str) -> pa.Table:
     """An Arrow table or a data frame, as Arrow."""
+    if hasattr(given, "iloc") and given.ndim == 2:
+        given = given.apply(_paths_as_text)
     try:
         table = pa.table(given)
     except (pa.ArrowException, TypeError, ValueError) as error:
@@ -167,6 +169,11 @@ def read_metadata(given: Any, columns: Mapping[str, str], key: str | None = None
     raise InvalidInputError(
         f"metadata must be dicts, a table or a table file, not {type(given).__name__}"
     )
+
+
+def _paths_as_text(column: Any) -> Any:
+    paths = str(column.dtype) == "object" and any(isinstance(v, os.PathLike) for v in column)
+    return column.map(plain_value) if paths else column
 
 
 def _keyed(metadata: Metadata, key: str | None) -> Metadata:
