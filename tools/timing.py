@@ -29,7 +29,7 @@ class Comparison:
 
     @property
     def ratio(self) -> float:
-        return self.peer_seconds / self.seconds
+        return float(self.peer_seconds / self.seconds)
 
 
 @dataclass(frozen=True)

@@ -9,34 +9,33 @@ of e. A slight ridge draws θ towards 1/8, the plain mean of the neighbours, whi
 and striped windows that have no single solution.
 
 The picture is dealt into step × step *phases*, each holding one pixel of every step × step *cell*.
-Every loop then runs along the cells, long and contiguous, and each product is formed once.
+Lanes then run along the cells, and each product is formed once.
 """
 
 import numpy as np
 
 from wold_index.compiled import kernel
-from wold_index.features.lanes import aligned_zeros
+from wold_index.features.lanes import LANES, accumulate, aligned_zeros, load, spread, store
 
 # As a share of the second differences' energy: a thousand times float32's rounding error.
 RIDGE = 1e-4
 # float32 sums know a window's variance to no better than this share of its mean square.
 _ROUNDING = 1e-6
-# Cells summed at a time. As a constant, it shows the compiler that the rows of sums are disjoint.
+# Windows solved at a time. As a constant, it shows the compiler that the rows of sums are disjoint.
 _RUN = 256
 _SUMS = 20
 _FUSE = {"contract"}
 
 
 @kernel()
-def _deal(block: np.ndarray, step: int, rows: int, columns: int) -> np.ndarray:
+def _deal(block: np.ndarray, step: int, columns: int, plane: int) -> np.ndarray:
     """phases[y % step, x % step, y // step, x // step] = block[y, x] − a typical level, flat."""
     height, width = block.shape
     level = 0.0
     for y in range(height):
         level += block[y, y * width // height]
     centre = np.float32(level / height)
-    plane = rows * columns
-    phases = aligned_zeros((step * step + 1) * plane)
+    phases = aligned_zeros((step * step + 2) * plane)
     at_x = np.empty(width, np.uintp)
     for x in range(width):
         at_x[x] = x % step * plane + x // step
@@ -47,54 +46,40 @@ def _deal(block: np.ndarray, step: int, rows: int, columns: int) -> np.ndarray:
     return phases
 
 
-@kernel(fastmath=_FUSE)
-def _add_products(
-    phases: np.ndarray, ys: tuple, xs: tuple, first: int, count: int, sums: np.ndarray
-) -> None:
-    """Add one pixel of each cell to the sums of c, u_k and their products in pairs.
+@kernel(forceinline=True)
+def _products(phases: np.ndarray, ys: tuple, xs: tuple) -> tuple:
+    """c, u_k and their products in pairs, for one pixel of sixteen cells.
 
     c is the pixel and u_k = s_k − 2c. Second differences are small, so float32 holds their sums.
     """
-    above, level, below = ys[0] + np.uintp(first), ys[1] + np.uintp(first), ys[2] + np.uintp(first)
-    for i in range(count):
-        left, x, right = xs[0] + np.uintp(i), xs[1] + np.uintp(i), xs[2] + np.uintp(i)
-        c = phases[level + x]
-        u0 = phases[level + right] + phases[level + left] - (c + c)
-        u1 = phases[below + x] + phases[above + x] - (c + c)
-        u2 = phases[below + right] + phases[above + left] - (c + c)
-        u3 = phases[above + right] + phases[below + left] - (c + c)
-        sums[i] += c
-        sums[i + _RUN] += u0
-        sums[i + 2 * _RUN] += u1
-        sums[i + 3 * _RUN] += u2
-        sums[i + 4 * _RUN] += u3
-        sums[i + 5 * _RUN] += c * c
-        sums[i + 6 * _RUN] += c * u0
-        sums[i + 7 * _RUN] += c * u1
-        sums[i + 8 * _RUN] += c * u2
-        sums[i + 9 * _RUN] += c * u3
-        sums[i + 10 * _RUN] += u0 * u0
-        sums[i + 11 * _RUN] += u0 * u1
-        sums[i + 12 * _RUN] += u0 * u2
-        sums[i + 13 * _RUN] += u0 * u3
-        sums[i + 14 * _RUN] += u1 * u1
-        sums[i + 15 * _RUN] += u1 * u2
-        sums[i + 16 * _RUN] += u1 * u3
-        sums[i + 17 * _RUN] += u2 * u2
-        sums[i + 18 * _RUN] += u2 * u3
-        sums[i + 19 * _RUN] += u3 * u3
+    (above, level, below), (left, x, right) = ys, xs
+    c = load(phases, level + x)
+    u0 = load(phases, level + right) + load(phases, level + left) - (c + c)
+    u1 = load(phases, below + x) + load(phases, above + x) - (c + c)
+    u2 = load(phases, below + right) + load(phases, above + left) - (c + c)
+    u3 = load(phases, above + right) + load(phases, below + left) - (c + c)
+    return (
+        c, u0, u1, u2, u3, c * c, c * u0, c * u1, c * u2, c * u3,
+        u0 * u0, u0 * u1, u0 * u2, u0 * u3, u1 * u1, u1 * u2, u1 * u3, u2 * u2, u2 * u3, u3 * u3,
+    )  # fmt: skip
 
 
-@kernel()
+@kernel(forceinline=True)
+def _in_lanes(count: int) -> int:
+    """Room for `count` numbers, in an odd number of lines so that rows share no cache set."""
+    return ((count + LANES - 1) // LANES | 1) * LANES
+
+
+@kernel(forceinline=True)
 def _copy(source: np.ndarray, start: int, target: np.ndarray, to: int, count: int) -> None:
-    for i in range(np.uintp(count)):
-        target[np.uintp(to) + i] = source[np.uintp(start) + i]
+    for i in range(0, count, LANES):
+        store(target, to + i, load(source, start + i))
 
 
-@kernel()
+@kernel(forceinline=True)
 def _add(source: np.ndarray, start: int, target: np.ndarray, to: int, count: int) -> None:
-    for i in range(np.uintp(count)):
-        target[np.uintp(to) + i] += source[np.uintp(start) + i]
+    for i in range(0, count, LANES):
+        store(target, to + i, load(target, to + i) + load(source, start + i))
 
 
 @kernel()
@@ -172,19 +157,20 @@ def fit_windows(block: np.ndarray, window: int, step: int, distances: np.ndarray
     down = (height - 2 * reach - window) // step + 1
     across = (width - 2 * reach - window) // step + 1
     rows, columns = (height + step - 1) // step, (width + step - 1) // step
-    phases = _deal(block, step, rows, columns)
+    plane = _in_lanes(rows * columns)
+    phases = _deal(block, step, columns, plane)
     # Pixel (x, y) of the first cell is phases[at_y[y] + at_x[x]].
-    at_y, at_x = np.empty(step + 2 * reach, np.uintp), np.empty(step + 2 * reach, np.uintp)
+    at_y, at_x = np.empty(step + 2 * reach, np.intp), np.empty(step + 2 * reach, np.intp)
     for i in range(step + 2 * reach):
-        at_y[i] = (i % step * step * rows + i // step) * columns
-        at_x[i] = i % step * rows * columns + i // step
+        at_y[i] = i % step * step * plane + i // step * columns
+        at_x[i] = i % step * plane + i // step
 
     cells = (down + (window - 1) // step) * columns
-    places = down * columns
-    pitch = cells + columns
-    run = aligned_zeros(_SUMS * _RUN)
+    places = _in_lanes(down * columns)
+    strip = aligned_zeros(_in_lanes(places + window // step))
+    pitch = _in_lanes(len(strip) + window // step * columns)
+    run, own = aligned_zeros(_SUMS * _RUN), aligned_zeros(_SUMS * LANES)
     cell_sums = aligned_zeros(_SUMS * pitch)
-    strip = aligned_zeros(places + columns)
     window_sums = aligned_zeros(_SUMS * places)
     out = np.empty((5 * len(distances), down, across), np.float32)
     # A window spans one more cell in its first `window % step` phases than in the others.
@@ -193,16 +179,15 @@ def fit_windows(block: np.ndarray, window: int, step: int, distances: np.ndarray
         window_sums.fill(0)
         for part in range(0 if window % step else 3, 4):
             low, right = part // 2, part % 2
-            for first in range(0, cells, _RUN):
-                count = min(_RUN, cells - first)
-                run.fill(0)
+            for first in range(0, cells, LANES):
                 for y in range(edges[low], edges[low + 1]):
+                    ys = (first + at_y[y - d], first + at_y[y], first + at_y[y + d])
                     for x in range(edges[right], edges[right + 1]):
-                        ys = (at_y[y - d], at_y[y], at_y[y + d])
-                        xs = (at_x[x - d], at_x[x], at_x[x + d])
-                        _add_products(phases, ys, xs, first, count, run)
+                        xs = (at_x[np.uintp(x - d)], at_x[np.uintp(x)], at_x[np.uintp(x + d)])
+                        accumulate(own, 0, LANES, _products(phases, ys, xs))
                 for q in range(_SUMS):
-                    _copy(run, q * _RUN, cell_sums, q * pitch + first, count)
+                    store(cell_sums, q * pitch + first, load(own, q * LANES))
+                    store(own, q * LANES, spread(0.0))
             for q in range(_SUMS):
                 _copy(cell_sums, q * pitch, strip, 0, len(strip))
                 for y in range(1, window // step + 1 - low):

@@ -11,7 +11,17 @@ import numpy as np
 
 from wold_index.compiled import kernel
 from wold_index.features.fourier import COLUMNS
-from wold_index.features.lanes import LANES, choose, larger, largest, load, spread, store, total
+from wold_index.features.lanes import (
+    LANES,
+    absolute,
+    choose,
+    larger,
+    largest,
+    load,
+    spread,
+    store,
+    total,
+)
 from wold_index.features.spectra import FLAT, LEAST_CYCLES, autocovariances
 from wold_index.features.windows import WINDOW
 
@@ -76,7 +86,7 @@ def _ratios(half_planes: np.ndarray, as_published: bool) -> np.ndarray:
 
         sums = highest = zero
         for at in range(0, _SIZE, LANES):
-            square = larger(load(energy, at), zero - load(energy, at))
+            square = absolute(load(energy, at))
             sums, highest = sums + square, larger(highest, square)
         whole = 2.0 * total(sums)
         for dy in range(WINDOW):  # the first and last columns are their own mirror images

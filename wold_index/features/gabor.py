@@ -119,8 +119,8 @@ def _weigh(
     for n in range(len(power)):
         spectrum = power[n]
         for f in range(FILTERS):
-            energy = spread(0.0)
-            own, first = offsets[starts[f] : starts[f + 1]], starts[f] * LANES
-            for run in range(len(own)):
-                energy = energy + load(weights, first + run * LANES) * load(spectrum, own[run])
-            gamma[n, f] = np.sqrt(total(energy))
+            even = odd = spread(0.0)  # two sums, so that neither waits for the other
+            for run in range(starts[f], starts[f + 1]):
+                power_there = load(spectrum, offsets[np.uintp(run)])
+                even, odd = odd + load(weights, run * LANES) * power_there, even
+            gamma[n, f] = np.sqrt(total(even + odd))

@@ -7,6 +7,7 @@ of a C-contiguous float32 array, whatever its shape, and are not checked.
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ intrinsic: Any = extending.intrinsic
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+# A product and the sum that takes it may become one instruction.
+_add, _subtract, _multiply = (
+    partial(instruction, flags=["contract"])
+    for instruction in (ir.IRBuilder.fadd, ir.IRBuilder.fsub, ir.IRBuilder.fmul)
+)
 
 
 class _LanesType(types.Type):
@@ -65,6 +71,23 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
         builder.store(values[2], _pointer(context, builder, array, *values[:2]), align=4)
 
     return types.void(array, types.intp, _LANES), emit
+
+
+@intrinsic
+def accumulate(_: Any, array: Any, offset: Any, step: Any, terms: Any) -> Any:
+    """Add each of a tuple of lanes to the elements from offset + i·step on.
+
+    A loop over a long tuple is not unrolled, and picks each term through a table of jumps.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for i in range(len(terms)):
+            at = builder.add(values[1], builder.mul(values[2], values[2].type(i)))
+            pointer = _pointer(context, builder, array, values[0], at)
+            term = builder.extract_value(values[3], i)
+            builder.store(_add(builder, builder.load(pointer, align=4), term), pointer, align=4)
+
+    return types.void(array, types.intp, types.intp, terms), emit
 
 
 @intrinsic
@@ -121,16 +144,25 @@ def larger(_: Any, a: Any, b: Any) -> Any:
     return _LANES(_LANES, _LANES), lambda context, builder, signature, ab: _greater(builder, *ab)
 
 
+def _each_lane(name: str) -> tuple[Any, Callable[..., Any]]:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f32", fnty=kind)
+        return builder.call(function, values)
+
+    return _LANES(_LANES), emit
+
+
 @intrinsic
 def root(_: Any, lanes: Any) -> Any:
     """`np.sqrt(lanes)`."""
+    return _each_lane("sqrt")
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        sqrt = builder.module.declare_intrinsic(f"llvm.sqrt.v{LANES}f32", fnty=kind)
-        return builder.call(sqrt, values)
 
-    return _LANES(_LANES), emit
+@intrinsic
+def absolute(_: Any, lanes: Any) -> Any:
+    """`np.abs(lanes)`."""
+    return _each_lane("fabs")
 
 
 @intrinsic
@@ -152,6 +184,12 @@ def lowest_bit(_: Any, bits: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def bit_count(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.uint64), lambda context, builder, signature, a: builder.ctpop(*a)
 
 
 @intrinsic
@@ -185,9 +223,9 @@ def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any],
         return (lambda a, b: apply(a, b)) if a == b == _LANES else None
 
 
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.add, _add)
+_define(operator.sub, _subtract)
+_define(operator.mul, _multiply)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 
 

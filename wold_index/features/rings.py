@@ -3,7 +3,7 @@
 With d_k the k-th neighbour less the pixel, and m the plane's mean |d_k|, a ring gives:
 
 - sign patterns (Ojala, Pietikäinen and Mäenpää, 2002): which d_k exceed 0, which exceed m/2 and
-  which are under −m/2. A pattern's class is the length of its one arc, or 9 if it has several;
+  which are under −m/2. `signs` sorts them into classes;
 - a shape: the circular harmonics of d_k / m. Order 0 is a spot s, order 1 a slope g, order 2 a
   saddle h, order 3 a twist t. The slope's angle is φ, and the energy e² = s² + |g|² + |h|² + |t|².
 
@@ -17,47 +17,41 @@ import numpy as np
 from wold_index.compiled import kernel
 from wold_index.features.lanes import (
     LANES,
+    absolute,
+    accumulate,
     aligned_zeros,
-    choose,
-    larger,
+    at_least,
     load,
     root,
     spread,
     store,
     total,
 )
+from wold_index.features.signs import CLASSES, NEIGHBOURS, count_classes
 from wold_index.features.windows import WINDOW
 
 # A plane's rows are this far apart, so that lanes may overhang the last column.
 PITCH = WINDOW + 2 * LANES
-CLASSES = 10
 # Columns of one ring's result: signs at dark and bright pixels, rises and falls; shape; the
 # bearings' strengths; coherence; then the bearings, as complex numbers.
 SIGNS, SHAPE, STRENGTHS, COHERENCE, BEARINGS, RING_WIDTH = 0, 40, 53, 60, 68, 76
 # The bearings are the |g|-weighted means of exp(i·order·φ), with y pointing down.
 ORDERS = (2, 4, 6, 8)
 
-_SUMS = 30
+_NOTED, _SUMS = 11, 30
 _CELL = 4
 _MAPS = 5
 _CELLS = WINDOW // _CELL
 _TINY = 1e-9
 # Differences under this share of m are ties, which rounding must not turn into signs.
 _TIE = 1e-3
-_PATTERNS = 256
-_BITS = np.unpackbits(np.arange(_PATTERNS, dtype=np.uint8)[:, None], axis=1)
-_ARCS = np.greater(_BITS, np.roll(_BITS, 1, axis=1)).sum(axis=1)
-_CLASS = np.where(_ARCS > 1, CLASSES - 1, _BITS.sum(axis=1, dtype=int))
-# The column of each pattern, in the four histograms. Falls are the bits that are not set.
-_COLUMN = np.concatenate(
-    [_CLASS, _CLASS + CLASSES, _CLASS + 2 * CLASSES, _CLASS[::-1] + 3 * CLASSES]
-)
+# The bit planes of a ring: signs, rises and falls by neighbour, then which pixels are which.
+_RISES, _FALLS = NEIGHBOURS, 2 * NEIGHBOURS
+_DARK, _BRIGHT, _ALL, _PLANES = range(3 * NEIGHBOURS, 3 * NEIGHBOURS + 4)
+# A plane has sixteen bits for each set of lanes, and a cache line spare: planes that were a power
+# of two apart would compete for the same lines.
+_RUNS = WINDOW * WINDOW // LANES + 32
 _INSIDE = np.repeat(np.array([1, 0], np.float32), WINDOW)
-
-
-@kernel(forceinline=True)
-def _size(lanes: Any) -> Any:
-    return larger(lanes, spread(0.0) - lanes)
 
 
 @kernel(forceinline=True)
@@ -79,36 +73,56 @@ def _ring(plane: np.ndarray, at: int, radius: int, gain: Any) -> tuple:
 
 
 @kernel(forceinline=True)
-def _pattern(d: tuple, threshold: float, start: Any) -> Any:
-    """`start`, plus 2^k for each d_k above the threshold."""
-    for k in range(8):
-        start = choose(spread(threshold), d[k], start + spread(1 << k), start)
-    return start
+def _note_signs(d: tuple, level: Any, inside: Any, bits: np.ndarray, run: int) -> None:
+    for k in range(NEIGHBOURS):
+        bits[np.uintp(k * _RUNS + run)] = at_least(d[k], spread(_TIE))
+        bits[np.uintp((_RISES + k) * _RUNS + run)] = at_least(d[k], spread(0.5))
+        bits[np.uintp((_FALLS + k) * _RUNS + run)] = at_least(spread(-0.5), d[k])
+    every, dark = at_least(inside, spread(1.0)), at_least(spread(_TIE), level)
+    bits[np.uintp(_DARK * _RUNS + run)] = every & dark
+    bits[np.uintp(_BRIGHT * _RUNS + run)] = every & ~dark
+    bits[np.uintp(_ALL * _RUNS + run)] = every
 
 
 @kernel(forceinline=True)
-def _shape_terms(d: tuple, level: Any) -> tuple:
-    """The terms whose means `_summarize` names. `level` is the pixel's own, in deviations."""
+def _note_harmonics(d: tuple, level: Any, row: np.ndarray, at: int) -> None:
+    """Keep the pixels' levels, in deviations, and their harmonics, for `_shape_terms`."""
     quarter, oblique = spread(0.25), spread(0.25 * 0.70710678)
-    s = (d[0] + d[1] + d[2] + d[3] + d[4] + d[5] + d[6] + d[7]) * spread(0.125)
+    pairs = d[0] + d[4], d[1] + d[5], d[2] + d[6], d[3] + d[7]
+    s = ((pairs[0] + pairs[2]) + (pairs[1] + pairs[3])) * spread(0.125)
+    hx, hy = (pairs[0] - pairs[2]) * quarter, (pairs[1] - pairs[3]) * quarter
     across, along = (d[0] - d[4]) * quarter, (d[2] - d[6]) * quarter
-    p, q = (d[1] - d[5] - d[3] + d[7]) * oblique, (d[1] - d[5] + d[3] - d[7]) * oblique
+    falling, rising = d[1] - d[5], d[3] - d[7]
+    p, q = (falling - rising) * oblique, (falling + rising) * oblique
     gx, gy, tx, ty = across + p, along + q, across - p, q - along
-    hx, hy = (d[0] + d[4] - d[2] - d[6]) * quarter, (d[1] + d[5] - d[3] - d[7]) * quarter
     gg, hh = gx * gx + gy * gy + spread(_TINY**2), hx * hx + hy * hy + spread(_TINY**2)
-    energy = s * s + gg + hh + tx * tx + ty * ty
-    g, h, e = root(gg), root(hh), root(energy)
-    damp, per_gg = spread(1.0) / (e + spread(0.1)), spread(1.0) / gg
+    energy = (gg + hh) + (s * s + tx * tx + ty * ty)
+    for i, lanes in enumerate((level, s, gx, gy, hx, hy, tx, ty)):
+        store(row, at + i * WINDOW, lanes)
+    for i, lanes in enumerate((root(gg), root(hh), root(energy))):
+        store(row, at + (8 + i) * WINDOW, lanes)
+
+
+@kernel(forceinline=True)
+def _shape_terms(row: np.ndarray, at: int) -> tuple:
+    """The terms whose means `_summarize` names."""
+    level, s = load(row, at), load(row, at + WINDOW)
+    gx, gy = load(row, at + 2 * WINDOW), load(row, at + 3 * WINDOW)
+    hx, hy = load(row, at + 4 * WINDOW), load(row, at + 5 * WINDOW)
+    tx, ty = load(row, at + 6 * WINDOW), load(row, at + 7 * WINDOW)
+    g, h, e = load(row, at + 8 * WINDOW), load(row, at + 9 * WINDOW), load(row, at + 10 * WINDOW)
+    one = spread(1.0)
+    damp, per_gg, per_h = one / (e + spread(0.1)), one / (g * g), one / h
     x2, y2 = (gx * gx - gy * gy) * per_gg, (gx + gx) * gy * per_gg
     x4, y4 = x2 * x2 - y2 * y2, (x2 + x2) * y2
     spot, ridge = s * damp, x2 * hx + y2 * hy
     edge = ((x2 * gx - y2 * gy) * tx + (x2 * gy + y2 * gx) * ty) * damp
     return (
-        g, h, e, energy, root(e), s * _size(s), s * e, spot, level * e, _size(level) * e,
-        ridge, ridge * spot, _size(x2 * hy - y2 * hx), _size(spot) * h, spot * h, edge,
+        g, h, e, e * e, root(e), s * absolute(s), s * e, spot, level * e, absolute(level) * e,
+        ridge, ridge * spot, absolute(x2 * hy - y2 * hx), absolute(spot) * h, spot * h, edge,
         g * x2, g * y2, g * x4, g * y4, g * (x4 * x2 - y4 * y2), g * (x4 * y2 + y4 * x2),
         g * (x4 * x4 - y4 * y4), g * (x4 + x4) * y4,
-        hx * spot, hy * spot, (hx * hx - hy * hy) / h, (hx + hx) * hy / h,
+        hx * spot, hy * spot, (hx * hx - hy * hy) * per_h, (hx + hx) * hy * per_h,
         gx * g * damp, gy * g * damp,
     )  # fmt: skip
 
@@ -124,35 +138,31 @@ def measure_ring(
     sizes = spread(0.0)
     for y in range(0, rows, skip):
         for x in range(0, columns, LANES):
-            d = _ring(plane, first + y * PITCH + x, radius, load(_INSIDE, WINDOW - columns + x))
-            size = _size(d[0])
+            d = _ring(plane, first + y * PITCH + x, radius, spread(1.0))
+            size = absolute(d[0])
             for k in range(1, 8):
-                size = size + _size(d[k])
-            sizes = sizes + size
+                size = size + absolute(d[k])
+            sizes = sizes + size * load(_INSIDE, WINDOW - columns + x)
     mean_size = total(sizes) / (8 * pixels)
     gain = spread(1 / mean_size if mean_size > 1e-5 else 0.0)
 
     sums, band = aligned_zeros(_SUMS * LANES), aligned_zeros(_MAPS * WINDOW)
     cells = aligned_zeros((rows // _CELL + 1) * _MAPS * _CELLS)
-    codes, counts = aligned_zeros(3 * WINDOW), np.zeros(4 * _PATTERNS, np.int32)
+    bits, run = np.empty(_PLANES * _RUNS, np.uint16), 0
+    row = aligned_zeros(_NOTED * WINDOW)
     for y in range(0, rows, skip):
         for x in range(0, columns, LANES):
-            at = first + y * PITCH + x
-            d = _ring(plane, at, radius, gain * load(_INSIDE, WINDOW - columns + x))
-            level = load(plane, at)
-            bright = choose(spread(_TIE), level, spread(_PATTERNS), spread(0.0))
-            store(codes, x, _pattern(d, _TIE, bright))
-            store(codes, WINDOW + x, _pattern(d, 0.5, spread(2 * _PATTERNS)))
-            store(codes, 2 * WINDOW + x, _pattern(d, -0.5, spread(3 * _PATTERNS)))
-            terms = _shape_terms(d, level)
-            for i in range(_SUMS):
-                store(sums, i * LANES, load(sums, i * LANES) + terms[i])
-            for i in range(_MAPS):  # |g|, and the bearings of orders 2 and 4, by column
-                to = i * WINDOW + x
-                store(band, to, load(band, to) + terms[15 + i if i else 0])
-        for x in range(columns):
-            for which in range(3):
-                counts[np.uint32(codes[which * WINDOW + x])] += 1
+            at, inside = first + y * PITCH + x, load(_INSIDE, WINDOW - columns + x)
+            d, level = _ring(plane, at, radius, gain * inside), load(plane, at)
+            _note_signs(d, level, inside, bits, run)
+            run += 1
+            _note_harmonics(d, level, row, x)
+        # A loop of its own is short enough for the processor to overlap its slow quotients.
+        for x in range(0, columns, LANES):
+            terms = _shape_terms(row, x)
+            accumulate(sums, 0, LANES, terms)
+            # |g|, and the bearings of orders 2 and 4, by column.
+            accumulate(band, x, WINDOW, (terms[0], terms[16], terms[17], terms[18], terms[19]))
         if (y + skip) % _CELL == 0 or y + skip >= rows:
             start = y // _CELL * _MAPS * _CELLS
             for i in range(_MAPS * _CELLS):
@@ -160,20 +170,22 @@ def measure_ring(
                 cells[np.uintp(start + i)] = pairs
             band[:] = 0
 
-    _add_histograms(counts, pixels, out)
+    _add_histograms(bits.reshape(_PLANES, _RUNS), run, pixels, out)
     if mean_size > 1e-5:
         _summarize(sums, pixels, out)
         _add_coherence(cells, max(rows // _CELL, 1), max(columns // _CELL, 1), out)
 
 
 @kernel()
-def _add_histograms(counts: np.ndarray, pixels: int, out: np.ndarray) -> None:
+def _add_histograms(bits: np.ndarray, runs: int, pixels: int, out: np.ndarray) -> None:
     """Square roots of the shares, which evens out their sampling noise."""
-    totals = np.zeros(SHAPE, np.int32)
-    for pattern in range(4 * _PATTERNS):
-        totals[_COLUMN[pattern]] += counts[pattern]
-    for i in range(SHAPE):
-        out[SIGNS + i] += np.sqrt(totals[i] / pixels)
+    words = (runs + 3) // 4
+    bits[_DARK:, runs : 4 * words] = 0
+    planes, counts = bits.view(np.uint64), np.empty(CLASSES, np.int64)
+    for i, (first, chosen) in enumerate(((0, _DARK), (0, _BRIGHT), (_RISES, _ALL), (_FALLS, _ALL))):
+        count_classes(planes[first : first + NEIGHBOURS], planes[chosen, :words], counts)
+        for c in range(CLASSES):
+            out[SIGNS + i * CLASSES + c] += np.sqrt(counts[c] / pixels)
 
 
 @kernel()

@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from wold_index.compiled import REORDER, kernel
+from wold_index.compiled import kernel
 from wold_index.features.fourier import COLUMNS, PLACE, STRIP, STRIPS, WORKSPACE, transform
-from wold_index.features.lanes import LANES, aligned_zeros, load, store
+from wold_index.features.lanes import LANES, aligned_zeros, load, spread, store, total
 from wold_index.features.windows import WINDOW, window_batches, window_corners, window_shape
 
 # Liu and Picard's Gaussian taper has this deviation, as a share of the window's half-width.
@@ -84,19 +84,29 @@ def _plan(height: int, width: int, tapered: bool) -> tuple[np.ndarray, np.ndarra
     return corners, down.astype(np.float32), across.astype(np.float32)
 
 
-@kernel(fastmath=REORDER)
-def _mean_and_variance(
-    region: np.ndarray, top: int, left: int, height: int, width: int
-) -> tuple[float, float]:
-    pivot = np.float64(region[top, left])  # makes a flat region's mean exact, its variance 0
-    first = second = 0.0
-    for y in range(top, top + height):
-        row = region[y, left:]
-        for x in range(width):
-            first += row[x] - pivot
-            second += (row[x] - pivot) ** 2
-    count = height * width
-    return pivot + first / count, max(second / count - (first / count) ** 2, 0.0)
+@kernel(forceinline=True)
+def _mean_power(
+    region: np.ndarray, corner: int, height: int, width: int, centre: np.float32, squared: bool
+) -> float:
+    """The mean of the gaps from `centre`, or of their squares, in the window at that offset."""
+    pixels, whole, result = region.reshape(-1), width - width % LANES, 0.0
+    for row in range(corner, corner + height * region.shape[1], region.shape[1]):
+        sums = spread(0.0)
+        for at in range(row, row + whole, LANES):
+            gaps = load(pixels, at) - spread(centre)
+            sums = sums + (gaps * gaps if squared else gaps)
+        result += total(sums)
+        for at in range(row + whole, row + width):
+            gap = pixels[at] - centre
+            result += gap * gap if squared else gap
+    return result / (height * width)
+
+
+@kernel()
+def _mean(region: np.ndarray, top: int, left: int, height: int, width: int) -> float:
+    pivot = region[top, left]  # makes a flat region's mean exact, and so its variance 0
+    corner = top * region.shape[1] + left
+    return pivot + _mean_power(region, corner, height, width, pivot, False)
 
 
 @kernel()
@@ -105,8 +115,10 @@ def _moments(regions: np.ndarray) -> np.ndarray:
     result = np.empty((count, 2), np.float32)
     origin = np.intp(0)
     for n in range(count):
-        mean, variance = _mean_and_variance(regions[n], origin, origin, height, width)
-        result[n, 0], result[n, 1] = mean, np.sqrt(variance)
+        mean = _mean(regions[n], origin, origin, height, width)
+        rounded = np.float32(mean)
+        power = _mean_power(regions[n], origin, height, width, rounded, True)
+        result[n, 0], result[n, 1] = mean, np.sqrt(max(power - (mean - rounded) ** 2, 0.0))
     return result
 
 
@@ -120,7 +132,7 @@ def _pooled_power(
         region, pooled = regions[n], power[n]
         for window in range(len(corners)):
             top, left = corners[window, 0], corners[window, 1]
-            mean = np.float32(_mean_and_variance(region, top, left, len(down), len(across))[0])
+            mean = np.float32(_mean(region, top, left, len(down), len(across)))
             for y in range(len(down)):
                 row, weighted, weight = region[top + y, left:], plane[y * WINDOW :], down[y]
                 for x in range(len(across)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from wold_index.compiled import kernel
 from wold_index.features.gabor import GAMMA_WIDTH
-from wold_index.features.lanes import LANES, larger, load, total
+from wold_index.features.lanes import LANES, absolute, load, total
 from wold_index.models.metric import AXES, UNIT
 from wold_index.ranking import harmonic, mrsar
 from wold_index.ranking.joint_order import wold_order
@@ -127,7 +127,7 @@ def _nearest_vectors(turns: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray
         a, b = load(vectors, n * GAMMA_WIDTH), load(vectors, n * GAMMA_WIDTH + LANES)
         for turn in range(len(turns)):
             p, q = load(turns, turn * GAMMA_WIDTH), load(turns, turn * GAMMA_WIDTH + LANES)
-            distance = total(larger(a - p, p - a) + larger(b - q, q - b))
+            distance = total(absolute(a - p) + absolute(b - q))
             if turn == 0 or distance < least[n]:
                 least[n], which[n] = distance, turn
     return least, which
