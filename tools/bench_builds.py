@@ -72,7 +72,7 @@ def _timed(seconds: Any, build: Callable[..., None], *arguments: Any) -> None:
 def comparisons() -> Iterator[Comparison]:
     with tempfile.TemporaryDirectory() as folder:
         job = build_tiles, Path(folder, "index"), datasets.aerial_paths()[::2]
-        one, two = np.min([[watched(*job, threads, 21)[0] for threads in (1, 2)] for _ in "ab"], 0)
+        one, two = np.min([[watched(*job, threads, 21)[0] for threads in (1, 2)] for _ in "abc"], 0)
         count = len(wi.Index.open(job[1]))
     yield Comparison("build on two cores, a tile", "one core", two / count, one / count, 1.8)
 

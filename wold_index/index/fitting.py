@@ -11,7 +11,7 @@ from wold_index.index.settings import Settings
 from wold_index.models.fitted import Models, fit_models
 from wold_index.storage.columns import descriptors_of
 
-_SAMPLE_ROWS = 1 << 14
+_SAMPLE_ROWS = 1 << 12
 _SAMPLE_VECTORS = 1 << 18  # γ alone is cheap to hold and to fit
 # A small index refits often, because a few more items change its models most.
 _SMALL_ROWS, _SMALL_GROWTH = 4096, 1 / 8
