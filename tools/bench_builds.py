@@ -42,8 +42,10 @@ def build_aerial(path: Path, name: str, count: int | None = None) -> None:
     wi.Index.build(path, islice(as_tiles(datasets.aerial_tiles(name)), count), overwrite=True)
 
 
-def build_tiles(path: Path, images: Any, threads: int | None, stride: int) -> None:
-    wi.Index.build(path, images, tile=128, stride=stride, threads=threads, overwrite=True)
+def build_files(path: Path, images: Any, stride: int | None, threads: int | None = None) -> None:
+    """Without a stride, the pictures are whole."""
+    tile = stride and datasets.TILE
+    wi.Index.build(path, images, tile=tile, stride=stride, threads=threads, overwrite=True)
 
 
 def watched(build: Callable[..., None], *arguments: Any) -> tuple[float, float]:
@@ -70,11 +72,16 @@ def _timed(seconds: Any, build: Callable[..., None], *arguments: Any) -> None:
 
 
 def comparisons() -> Iterator[Comparison]:
-    with tempfile.TemporaryDirectory() as folder:
-        job = build_tiles, Path(folder, "index"), datasets.aerial_paths()[::2]
-        one, two = np.min([[watched(*job, threads, 21)[0] for threads in (1, 2)] for _ in "abc"], 0)
-        count = len(wi.Index.open(job[1]))
-    yield Comparison("build on two cores, a tile", "one core", two / count, one / count, 1.8)
+    small_files = datasets.data_folder() / "aerial" / "ucmerced"
+    for what, images, stride, floor in [
+        ("tiles", datasets.aerial_paths()[::2], datasets.AERIAL_STRIDE, 1.8),
+        ("whole 256×256 JPEGs", small_files, None, None),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            job = build_files, Path(folder, "index"), images, stride
+            one, two = np.min([[watched(*job, threads)[0] for threads in (1, 2)] for _ in "abc"], 0)
+            count = len(wi.Index.open(job[1]))
+        yield Comparison(f"build of {count:,} {what} on two cores", "one core", two, one, floor)
 
 
 def figures() -> Iterator[Figure]:
@@ -88,7 +95,7 @@ def figures() -> Iterator[Figure]:
             "linear, under 1.5 GB",
         )
         _write_huge(file := Path(folder, "huge.tif"))
-        seconds, memory = watched(build_tiles, Path(folder, "huge"), file, None, 128)
+        seconds, memory = watched(build_files, Path(folder, "huge"), file, datasets.TILE)
         yield Figure(
             f"build of a 30,000×30,000 tiled TIFF, {(HUGE_SIDE // 128) ** 2:,} tiles",
             f"{spelled(seconds)}, {memory:.2f} GB",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wold_index.features.spectra import autocovariances, moments, power_spectra, tapered_spectra
-from wold_index.features.windows import window_batches, window_starts
+from wold_index.features.windows import window_corners, window_starts
 
 SHAPES = [(128, 128), (64, 300), (32, 32), (33, 47), (200, 90), (129, 300), (640, 520)]
 
@@ -12,7 +12,9 @@ def noise(shape, count=2):
 
 
 def centred_windows(region):
-    windows = np.concatenate(list(window_batches(region))).astype(np.float64)
+    windows = np.array(
+        [region[y : y + 128, x : x + 128] for y, x in window_corners(*region.shape)], float
+    )
     return windows - windows.mean(axis=(1, 2), keepdims=True)
 
 

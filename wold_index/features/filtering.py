@@ -8,7 +8,7 @@ import scipy.fft
 
 from wold_index.features.gabor import FILTERS, MEAN_STD_WIDTH, bank
 from wold_index.features.spectra import moments
-from wold_index.features.windows import window_batches
+from wold_index.features.windows import window_corners, window_shape
 
 _bank = lru_cache(maxsize=4)(bank)
 
@@ -18,10 +18,11 @@ def output_magnitudes(region: np.ndarray) -> Iterator[np.ndarray]:
 
     The convolution is circular, as Parseval's theorem has it.
     """
-    for windows in window_batches(region):
-        filters = _bank(*windows.shape[1:])
-        for spectrum in scipy.fft.fft2(windows - moments(windows)[:, :1, None]):
-            yield np.abs(scipy.fft.ifft2(spectrum * filters, overwrite_x=True))
+    height, width = window_shape(*region.shape)
+    for top, left in window_corners(*region.shape):
+        window = region[top : top + height, left : left + width]
+        spectrum = scipy.fft.fft2(window - moments(window[None])[0, 0])
+        yield np.abs(scipy.fft.ifft2(spectrum * _bank(height, width), overwrite_x=True))
 
 
 def f_mu_sigma(regions: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from wold_index.features.energy_ratio import energy_ratios
 from wold_index.features.evanescent import detect_evanescent
 from wold_index.features.peaks import PEAKS, find_peaks
 from wold_index.features.spectra import FLAT, batches, tapered_spectra
-from wold_index.features.windows import WINDOW, window_batches, window_shape
+from wold_index.features.windows import WINDOW, window_means, window_shape
 
 VERSION = 1
 DEFAULT_PARAMETERS: dict[str, Any] = {"as_published": False}
@@ -64,15 +64,11 @@ def _survey_pooled(
     The ratio of the mean spectrum would grow with the region's size, because a natural pattern's
     period drifts from window to window.
     """
-    pooled = []
-    for region in regions:
-        power, sums = np.float32(0), np.zeros(2 + len(readings))
-        for windows in window_batches(region):
-            spectra, variances, ratios = _survey(windows, readings)
-            weights = variances.astype(np.float64) + FLAT / 2  # flat windows alone give 1, not 0/0
-            power = power + spectra.sum(axis=0)
-            sums += len(windows), weights.sum(), *(weights * ratios).sum(axis=1)
-        count, weight = sums[:2]
-        pooled.append((power / np.float32(count), weight / count, sums[2:] / weight))
-    spectra, variances, ratios = map(np.array, zip(*pooled, strict=True))
-    return spectra, variances, ratios.T
+
+    def weighted(windows: np.ndarray) -> list[np.ndarray]:
+        spectra, variances, ratios = _survey(windows, readings)
+        weights = variances.astype(np.float64) + FLAT / 2  # flat windows alone give 1, not 0/0
+        return [spectra, weights, *(weights * ratios)]
+
+    spectra, weights, *ratios = window_means(regions, weighted)
+    return spectra, weights, ratios / weights

@@ -10,7 +10,7 @@ from wold_index.compiled import kernel
 from wold_index.features.lanes import LANES, aligned_zeros, load, spread, store
 from wold_index.features.rings import BEARINGS, PITCH, RING_WIDTH, measure_ring
 from wold_index.features.spectra import FLAT, moments, read_only
-from wold_index.features.windows import WINDOW, window_batches
+from wold_index.features.windows import WINDOW, window_means
 
 VERSION = 1
 RADII = (1, 3, 6, 12)
@@ -23,9 +23,7 @@ def measure(regions: np.ndarray) -> dict[str, np.ndarray]:
     if max(regions.shape[1:]) <= WINDOW:
         rings = _measure_windows(regions)
     else:
-        rings = np.empty((len(regions), len(RADII), RING_WIDTH))
-        for pooled, region in zip(rings, regions, strict=True):
-            pooled[:] = np.vstack([_measure_windows(w) for w in window_batches(region)]).mean(0)
+        (rings,) = window_means(regions, lambda windows: [_measure_windows(windows)])
     return {
         "patterns": rings[:, :, :BEARINGS].astype(np.float16).reshape(-1, WIDTH),
         "bearings": rings[:, :, BEARINGS:].astype(np.float16).reshape(-1, BEARINGS_WIDTH),

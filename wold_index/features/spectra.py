@@ -12,7 +12,7 @@ import numpy as np
 from wold_index.compiled import kernel
 from wold_index.features.fourier import COLUMNS, PLACE, STRIP, STRIPS, WORKSPACE, transform
 from wold_index.features.lanes import LANES, aligned_zeros, load, spread, store, total
-from wold_index.features.windows import WINDOW, window_batches, window_corners, window_shape
+from wold_index.features.windows import WINDOW, window_corners, window_means, window_shape
 
 # Liu and Picard's Gaussian taper has this deviation, as a share of the window's half-width.
 TAPER = 0.375
@@ -36,13 +36,13 @@ def power_spectra(regions: np.ndarray) -> np.ndarray:
         padded = _pooled_power(read_only(regions), *_plan(*regions.shape[1:], False))
         down, across = WINDOW // height, WINDOW // width
         return padded if down == across == 1 else padded[:, ::down, ::across] * (down * across)
-    power = np.zeros((len(regions), height, width // 2 + 1), np.float32)
-    for pooled, region in zip(power, regions, strict=True):
-        for windows in window_batches(region):
-            windows -= moments(windows)[:, :1, None]
-            spectra = np.fft.rfft2(windows, norm="forward")
-            pooled += (spectra.real**2 + spectra.imag**2).sum(axis=0)
-    return power / np.float32(len(window_corners(*regions.shape[1:])))
+    return window_means(regions, _unpadded_power)[0]
+
+
+def _unpadded_power(windows: np.ndarray) -> list[np.ndarray]:
+    windows -= moments(windows)[:, :1, None]
+    spectra = np.fft.rfft2(windows, norm="forward")
+    return [spectra.real**2 + spectra.imag**2]
 
 
 def tapered_spectra(regions: np.ndarray) -> np.ndarray:

@@ -1,8 +1,11 @@
 """The windows in which a region of any size is measured."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 WINDOW = 128
 # Windows copied at a time: enough to hide Python's overhead, few enough to stay in the cache.
@@ -26,10 +29,25 @@ def window_corners(height: int, width: int) -> np.ndarray:
     return np.array([(top, left) for top in window_starts(height) for left in lefts], np.int64)
 
 
-def window_batches(region: np.ndarray) -> Iterator[np.ndarray]:
-    """The windows of one (h, w) region, as contiguous stacks of bounded size."""
-    height, width = window_shape(*region.shape)
-    corners = window_corners(*region.shape).tolist()
-    for first in range(0, len(corners), _BATCH):
-        batch = corners[first : first + _BATCH]
-        yield np.stack([region[top : top + height, left : left + width] for top, left in batch])
+def window_means(
+    regions: np.ndarray, measure: Callable[[np.ndarray], Sequence[np.ndarray]]
+) -> list[np.ndarray]:
+    """Each region's means of the arrays that `measure` gives for a stack of windows.
+
+    A stack is a contiguous copy of bounded size: several small regions', or part of a large one's.
+    """
+    shape, corners = window_shape(*regions.shape[1:]), window_corners(*regions.shape[1:])
+    everywhere = sliding_window_view(regions, (1, *shape))[:, :, :, 0]
+    together = max(1, _BATCH // len(corners))
+    means = []
+    for first in range(0, len(regions), together):
+        rows = np.arange(first, min(first + together, len(regions)))[:, None]
+        sums: Iterable[Any] = repeat(0)
+        for start in range(0, len(corners), _BATCH):
+            windows = everywhere[rows, *corners[start : start + _BATCH].T].reshape(-1, *shape)
+            sums = [
+                earlier + values.reshape(len(rows), -1, *values.shape[1:]).sum(axis=1)
+                for values, earlier in zip(measure(windows), sums, strict=False)
+            ]
+        means.append([total / len(corners) for total in sums])
+    return [np.concatenate(parts) for parts in zip(*means, strict=True)]

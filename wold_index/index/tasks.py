@@ -18,7 +18,7 @@ from wold_index.index.settings import Settings
 
 # Tasks start small, so that a short job uses every core, and grow, so that a long one stages
 # few files. These are in windows of 128×128.
-_LEAST_TASK, _MOST_TASK, _TASK_SHARE = 64, 2048, 1 / 64
+_LEAST_TASK, _MOST_TASK, _TASK_SHARE = 128, 2048, 1 / 32
 _PIXELS_A_BYTE = 3  # of a compressed file, roughly
 _LEAST_SPLIT_BYTES = 1 << 18  # smaller files are not even opened to see
 _BAND_TILES = 1024

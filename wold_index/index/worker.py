@@ -60,7 +60,7 @@ def describe_task(task: Task) -> Described:
     descriptors, probes = measurer.finish()
     if not all(good):
         descriptors = descriptors.take(np.array(good))
-    columns["$probe"] = [probe for probe, kept in zip(probes, good, strict=True) if kept]
+    columns["$probe"] = [probes.get(row) for row, kept in enumerate(good) if kept]
     return Described(outcomes, item_table(columns, descriptors))
 
 
@@ -144,7 +144,8 @@ class _Measurer:
     _waiting: list[tuple[Tiles, float, dict[str, float]]] = field(default_factory=list)
     _pixels: int = 0
     _parts: list[Descriptors] = field(default_factory=list)
-    _probes: list[bytes | None] = field(default_factory=list)
+    _to_probe: dict[int, np.ndarray] = field(default_factory=dict)
+    _probes: dict[int, bytes] = field(default_factory=dict)
     _probed: set[float] = field(default_factory=set)
 
     def add(self, tiles: Tiles, probe_rate: float, scalars: dict[str, float]) -> None:
@@ -158,9 +159,11 @@ class _Measurer:
         if 2 * self._pixels >= BATCH_PIXELS:
             self._measure()
 
-    def finish(self) -> tuple[Descriptors, list[bytes | None]]:
+    def finish(self) -> tuple[Descriptors, dict[int, bytes]]:
+        """Every region's descriptor, and the probes of some, by row."""
         if self._waiting:
             self._measure()
+        self._probe()
         return Descriptors.concatenate(self._parts), self._probes
 
     def _measure(self) -> None:
@@ -173,18 +176,18 @@ class _Measurer:
         for name in scalars[0]:
             descriptors.fields[name] = np.array([each[name] for each in scalars], np.float32)
         self._parts.append(descriptors)
-        drawn = lots(descriptors.gamma)
-        chosen = []
+        drawn, first = lots(descriptors.gamma), self.count - len(grey)
         for row in np.flatnonzero(drawn < np.repeat(rates, [len(t.grey) for t in batches])):
             if drawn[row] not in self._probed:  # a duplicate would tell nothing new
                 self._probed.add(drawn[row])
-                chosen.append(row)
-        probes: list[bytes | None] = [None] * len(grey)
-        for row, probe in zip(
-            chosen, measure_probes(grey[chosen], recipe) if chosen else (), strict=True
-        ):
-            probes[row] = probe.tobytes()
-        self._probes += probes
+                self._to_probe[first + int(row)] = grey[row].copy()
+        if sum(region.size for region in self._to_probe.values()) >= BATCH_PIXELS:
+            self._probe()
+
+    def _probe(self) -> None:
+        probes = measure_probes(list(self._to_probe.values()), self.task.settings.recipe)
+        self._probes.update(zip(self._to_probe, map(np.ndarray.tobytes, probes), strict=True))
+        self._to_probe = {}
 
 
 def _shape(tiles: Tiles) -> tuple[Any, ...]:
