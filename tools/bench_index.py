@@ -25,7 +25,6 @@ from tools.report import print_rows
 from tools.timing import Comparison, Figure, best_seconds, spelled
 
 COMMAND = [sys.executable, "-m", "wold_index"]
-# A search loads scipy.linalg too, though only because numba does so with its first kernel.
 IMPORTS = "import numba, numpy, pyarrow, typer, PIL.Image"
 
 
@@ -99,14 +98,13 @@ def _processes(index: wi.Index) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(query_tiles(1)[0]).save(query := f"{folder}/query.png")
         commands = [[*COMMAND, "search", str(index.path), query], [*COMMAND, "--help"]]
-        commands += [[sys.executable, "-c", IMPORTS + more] for more in (", scipy.linalg", "")]
-        search, help_, libraries, fewer = best_seconds(
+        commands.append([sys.executable, "-c", IMPORTS])
+        search, help_, libraries = best_seconds(
             *(lambda c=c: subprocess.run(c, check=True, capture_output=True) for c in commands)
         )
     yield Figure(
         "`wold-index search` on 1M items, the whole process",
-        f"{spelled(search)}: {search / libraries:.1f} times importing its libraries, "
-        f"or {search / fewer:.1f} without SciPy",
+        f"{spelled(search)}, {search / libraries:.1f} times importing its libraries",
         "under 1 s, and 2 times",
     )
     yield Figure("`wold-index --help`", spelled(help_), "under 200 ms")

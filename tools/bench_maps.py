@@ -12,6 +12,7 @@ from PIL import Image
 
 import wold_index as wi
 from tools import datasets
+from tools.report import print_rows
 from tools.timing import Comparison, best_seconds
 
 GRID = 300
@@ -69,5 +70,4 @@ def comparisons() -> Iterator[Comparison]:
 
 
 if __name__ == "__main__":
-    for row in comparisons():
-        print(f"{row.work}: {row.seconds:.3f} s ({row.peer}: {row.peer_seconds:.3f} s)")
+    print_rows(comparisons())

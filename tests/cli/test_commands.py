@@ -161,6 +161,7 @@ def imported_by(*arguments):
 def test_help_and_search_import_nothing_that_they_do_not_need(built):
     assert not imported_by("--help") & {"numpy", "numba", "pyarrow", "rich"}
     heavy = {"pandas", "faiss", "pyarrow.compute", "pyarrow.parquet", "scipy.ndimage", "rasterio"}
+    heavy |= {"scipy.linalg"}
     assert not imported_by("search", "i.wold", "crop.png") & heavy
 
 
