@@ -4,12 +4,14 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import wold_index as wi
 from tests.support import ids_of, noise
 from wold_index import errors
 from wold_index.index import search_file
+from wold_index.storage import files, parquet
 
 KINDS = ["manifest.json", "*[0-9a-f].parquet", "*.deleted.parquet", "*.models", "*.search"]
 
@@ -104,6 +106,29 @@ def test_damaged_rows_are_never_copied(original, tmp_path, path, kind):
         with pytest.raises(errors.DamagedIndexError, match=re.escape(file.name)):
             write(wi.Index.open(path))
     assert sorted(path.iterdir()) == listed and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_copy_checks_every_block_of_its_rows_and_no_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK_BYTES", 200)
+    monkeypatch.setattr(parquet, "GROUP_ROWS", 2)
+    index = wi.Index.build(tmp_path / "index", [noise(seed) for seed in range(8)])
+    index.verify()
+    file = file_of(index.path, KINDS[1])
+    content, footer = file.read_bytes(), pq.read_metadata(file)
+    start, stop = (footer.row_group(group).column(0).data_page_offset for group in (1, 2))
+
+    def copy_with_flipped(at):
+        file.write_bytes(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
+        return list(wi.Index.open(index.path).snapshot.tables(np.array([3])))
+
+    in_footer = range(len(content) - footer.serialized_size - 8, len(content), 499)
+    for at in (*range(start, stop, 53), stop - 1, *in_footer, len(content) - 6):
+        with pytest.raises(errors.DamagedIndexError, match=re.escape(file.name)):
+            copy_with_flipped(at)
+    for at in (start - 200, stop + 200):
+        assert copy_with_flipped(at)[0]["$id"].to_pylist() == ["3"]
+        with pytest.raises(errors.DamagedIndexError):
+            index.verify()
 
 
 def test_damaged_rows_are_not_read_either(original, path):

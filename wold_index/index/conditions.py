@@ -56,7 +56,9 @@ class Condition(NamedTuple):
                 values = [(math.ceil if operator in ("lt", "ge") else math.floor)(values[0])]
             values = [int(v) for v in values if -_INT64 <= v < _INT64 and v == int(v)]
         elif pa.types.is_floating(column.type):
-            column = pc.add(column.cast(pa.float64()), 0.0)  # which makes -0.0 equal to 0.0
+            column = column.cast(pa.float64())
+            if len(values) > 1:
+                column = pc.add(column, 0.0)  # as is_in would tell -0.0 from 0.0
             values = [float(min(max(value, -1.7e308), 1.7e308)) + 0.0 for value in values]
         wanted = pa.array(values, column.type)
         if operator in _ORDERINGS:

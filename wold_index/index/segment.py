@@ -72,15 +72,10 @@ class SegmentFiles:
         return SearchFile(sink.getvalue(), self._settings)
 
     def tables(self, rows: np.ndarray | None = None, *, copy: bool = True) -> Iterator[pa.Table]:
-        """These ascending rows, or all.
-
-        For a copy the whole file is checksummed first. Otherwise only the pages that are read are.
-        """
-        if copy:
-            self._entry.data.check(self._data)
+        """These ascending rows, or all. Rows to `copy` are checked more thoroughly."""
         try:
-            self._reader = self._reader or parquet.RowReader(self._data)
-            yield from self._reader.tables(rows)
+            self._reader = self._reader or parquet.RowReader(self._entry.data, self._data)
+            yield from self._reader.tables(rows, copy=copy)
         except (OSError, pa.ArrowInvalid) as error:
             raise DamagedIndexError(f"{self._entry.data.name} is damaged: {error}") from error
 
@@ -109,7 +104,7 @@ class Segment:
         """One bool a row, or None if no row is deleted."""
         if self.entry.deleted is None:
             return None
-        return parquet.read_live_rows(self.entry.deleted.check(self._deleted))
+        return parquet.read_live_rows(self.entry.deleted, self._deleted)
 
     def live_tables(self, live: np.ndarray | None = None) -> Iterator[pa.Table]:
         """The stored rows that are live, or that will be by the mask `live`."""

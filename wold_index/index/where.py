@@ -34,7 +34,7 @@ class Selection:
     def allow_lists(self) -> list[np.ndarray | None]:
         """The masks in the order of each segment's backend."""
         return [
-            None if count == segment.entry.rows or mask is None else mask[segment.view.by_id]
+            None if count == segment.entry.rows or mask is None else mask.take(segment.view.by_id)
             for segment, mask, count in zip(self._segments, self.masks, self.counts, strict=True)
         ]
 

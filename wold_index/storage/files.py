@@ -3,7 +3,7 @@
 import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,15 +15,17 @@ from wold_index.errors import DamagedIndexError, StorageError, WoldIndexError
 # Smaller files are read whole, which is as quick as mapping and leaves nothing open.
 _LEAST_MAPPED_BYTES = 1 << 22
 _BUFFER_BYTES = 1 << 16
+# Part of the format. A few rows can be checked without reading all of a large file.
+_BLOCK_BYTES = 1 << 24
 _REPLACE_PAUSES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
 
 
 class StoredFile(NamedTuple):
-    """A file as it was written."""
+    """A file as it was written, with a CRC-32 for each block of it."""
 
     name: str
     size: int
-    crc32: int
+    crc32: tuple[int, ...]
 
     def check_size(self, content: pa.Buffer) -> None:
         if content.size != self.size:
@@ -31,11 +33,16 @@ class StoredFile(NamedTuple):
                 f"{self.name} is damaged: it has {content.size} bytes, not {self.size}"
             )
 
-    def check(self, content: pa.Buffer) -> pa.Buffer:
-        """`content`, if it is what was written."""
+    def check(self, content: pa.Buffer, spans: Iterable[range] | None = None) -> pa.Buffer:
+        """`content`, if it is what was written: all of it, or at least these spans of bytes."""
         self.check_size(content)
-        if zlib.crc32(content) != self.crc32:
-            raise DamagedIndexError(f"{self.name} is damaged: its checksum has changed")
+        blocks: set[int] = set()
+        for span in [range(self.size)] if spans is None else spans:
+            blocks.update(range(span.start // _BLOCK_BYTES, -(-span.stop // _BLOCK_BYTES)))
+        for block in sorted(blocks):
+            start = block * _BLOCK_BYTES
+            if zlib.crc32(content[start : start + _BLOCK_BYTES]) != self.crc32[block]:
+                raise DamagedIndexError(f"{self.name} is damaged: its checksum has changed")
         return content
 
 
@@ -43,7 +50,8 @@ class Sink:
     """A new file, which counts and checksums what is written to it."""
 
     def __init__(self, path: Path) -> None:
-        self._name, self._size, self._crc32 = path.name, 0, 0
+        self._name, self._size, self._flushed = path.name, 0, 0
+        self._crc32: list[int] = []
         self._descriptor = os.open(
             path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o666
         )
@@ -76,14 +84,18 @@ class Sink:
         self._flush(memoryview(b""))
         if durable:
             os.fsync(self._descriptor)
-        return StoredFile(self._name, self._size, self._crc32)
+        return StoredFile(self._name, self._size, tuple(self._crc32))
 
     def _flush(self, more: memoryview) -> None:
         pending, self._pending = self._pending, bytearray()
         for rest in (memoryview(pending), more):
-            self._crc32 = zlib.crc32(rest, self._crc32)
             while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
+                room = _BLOCK_BYTES - self._flushed % _BLOCK_BYTES
+                written = os.write(self._descriptor, rest[:room])
+                earlier = 0 if room == _BLOCK_BYTES else self._crc32.pop()
+                self._crc32.append(zlib.crc32(rest[:written], earlier))
+                self._flushed += written
+                rest = rest[written:]
 
 
 def write_file(path: Path, content: Any, *, durable: bool = True) -> StoredFile:

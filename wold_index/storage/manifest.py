@@ -92,4 +92,6 @@ def _spelled_out(value: Any) -> Any:
 
 
 def _stored(value: Any) -> Any:
-    return StoredFile(**value) if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    return StoredFile(value["name"], value["size"], tuple(value["crc32"]))

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wold_index.storage.columns import SOURCE_COLUMNS, descriptor_columns
+from wold_index.storage.files import StoredFile
 
 # Reading one item's descriptor decodes its whole row group.
 GROUP_ROWS = 1024
@@ -38,26 +39,42 @@ def written_to(sink: Any, tables: Iterable[pa.Table]) -> Generator[pa.Table, Non
 class RowReader:
     """The rows of one file. Many threads may read at once."""
 
-    def __init__(self, content: pa.Buffer) -> None:
+    def __init__(self, stored: StoredFile, content: pa.Buffer) -> None:
         import pyarrow.parquet as pq
 
-        self._content, self._footer = content, pq.read_metadata(pa.BufferReader(content))
+        footer_bytes = 8 + int.from_bytes(content[-8:-4].to_pybytes(), "little")
+        stored.check(content, [range(max(0, stored.size - footer_bytes), stored.size)])
+        self._stored, self._content = stored, content
+        self._footer = pq.read_metadata(pa.BufferReader(content))
         sizes = [self._footer.row_group(n).num_rows for n in range(self._footer.num_row_groups)]
         self._starts = np.cumsum([0, *sizes])
 
-    def tables(self, rows: np.ndarray | None = None) -> Iterator[pa.Table]:
-        """These ascending rows, or all, a row group at a time."""
+    def tables(self, rows: np.ndarray | None = None, *, copy: bool = True) -> Iterator[pa.Table]:
+        """These ascending rows, or all, a row group at a time.
+
+        Parquet's own checksums leave out the pages' headers, so for a copy ours are checked too.
+        """
         import pyarrow.parquet as pq
 
         file = pq.ParquetFile(
             pa.BufferReader(self._content), metadata=self._footer, page_checksum_verification=True
         )
         bounds = self._starts if rows is None else rows.searchsorted(self._starts)
-        for group in np.flatnonzero(np.diff(bounds)).tolist():
+        groups = np.flatnonzero(np.diff(bounds)).tolist()
+        if copy:
+            spans = (range(self._offset(group), self._offset(group + 1)) for group in groups)
+            self._stored.check(self._content, spans)
+        for group in groups:
             table = file.read_row_group(group, use_threads=False)
             if rows is not None and bounds[group + 1] - bounds[group] < len(table):
                 table = table.take(rows[bounds[group] : bounds[group + 1]] - self._starts[group])
             yield table
+
+    def _offset(self, group: int) -> int:
+        if group == self._footer.num_row_groups:
+            return self._stored.size
+        first = self._footer.row_group(group).column(0)
+        return first.dictionary_page_offset or first.data_page_offset
 
 
 def live_rows_bytes(live: np.ndarray) -> pa.Buffer:
@@ -69,7 +86,7 @@ def live_rows_bytes(live: np.ndarray) -> pa.Buffer:
     return sink.getvalue()
 
 
-def read_live_rows(content: pa.Buffer) -> np.ndarray:
-    live = next(RowReader(content).tables())["live"].combine_chunks()
+def read_live_rows(stored: StoredFile, content: pa.Buffer) -> np.ndarray:
+    live = next(RowReader(stored, content).tables())["live"].combine_chunks()
     bits = np.frombuffer(live.buffers()[1], np.uint8)
     return np.unpackbits(bits, count=len(live), bitorder="little").view(bool)
