@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 
 # Sums may be reordered, so that they vectorize; infinities and NaNs keep their meaning.
 REORDER = {"reassoc", "contract", "nsz", "arcp"}
@@ -20,3 +21,10 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
             return numba.njit(**settings)(function)
 
     return decorate
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that gives a kernel one signature, whether or not the caller's array is writable."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

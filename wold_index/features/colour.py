@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from wold_index.compiled import REORDER, kernel
+from wold_index.compiled import REORDER, kernel, read_only
 
 VERSION = 1
 # Pixels looked at. A mean is then within about 3% of a standard deviation, at any region size.
@@ -26,9 +26,7 @@ def measure(grey: np.ndarray, rgb: np.ndarray | None = None) -> dict[str, np.nda
     if rgb is None:
         _measure_grey(grey.reshape(count, height * width).take(places, axis=1), colour)
     else:
-        pixels = np.ascontiguousarray(rgb).reshape(count, height * width * 3).view()
-        pixels.flags.writeable = False  # one compiled signature, whatever the caller holds
-        _measure_rgb(pixels, places, colour)
+        _measure_rgb(read_only(rgb).reshape(count, height * width * 3), places, colour)
     return {"colour": colour.astype(np.float16)}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from wold_index.compiled import REORDER, kernel
+from wold_index.compiled import REORDER, kernel, read_only
 from wold_index.features.autoregression import fit_windows
 
 VERSION = 1
@@ -37,11 +37,9 @@ def measure(
     distances: Sequence[int] = tuple(DEFAULT["distances"]),
 ) -> dict[str, np.ndarray]:
     """`mrsar_mean` (n, 15) float32 and `mrsar_factor` (n, 120) float16, its rows end to end."""
-    regions = regions.view()
-    regions.flags.writeable = False  # one compiled signature, whatever the caller holds
     mean = np.empty((len(regions), WIDTH), np.float32)
     factor = np.empty((len(regions), PACKED), np.float32)
-    _measure(regions, window, step, np.array(distances, np.int64), mean, factor)
+    _measure(read_only(regions), window, step, np.array(distances, np.int64), mean, factor)
     return {"mrsar_mean": mean, "mrsar_factor": factor.astype(np.float16)}
 
 

@@ -6,10 +6,10 @@ A large region's are the mean of its windows', so they are what a crop of it giv
 
 import numpy as np
 
-from wold_index.compiled import kernel
+from wold_index.compiled import kernel, read_only
 from wold_index.features.lanes import LANES, aligned_zeros, load, spread, store
 from wold_index.features.rings import BEARINGS, PITCH, RING_WIDTH, measure_ring
-from wold_index.features.spectra import FLAT, moments, read_only
+from wold_index.features.spectra import FLAT, moments
 from wold_index.features.windows import WINDOW, window_means
 
 VERSION = 1

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from wold_index.compiled import REORDER, kernel
-from wold_index.features.spectra import moments, read_only
+from wold_index.compiled import REORDER, kernel, read_only
+from wold_index.features.spectra import moments
 from wold_index.images.picture import MIN_SIDE
 
 # Few zooms, since each size of window needs its own Gabor weights.

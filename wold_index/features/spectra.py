@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from wold_index.compiled import kernel
+from wold_index.compiled import kernel, read_only
 from wold_index.features.fourier import COLUMNS, PLACE, STRIP, STRIPS, WORKSPACE, transform
 from wold_index.features.lanes import LANES, aligned_zeros, load, spread, store, total
 from wold_index.features.windows import WINDOW, window_corners, window_means, window_shape
@@ -58,13 +58,6 @@ def taper(length: int) -> np.ndarray:
 def moments(regions: np.ndarray) -> np.ndarray:
     """Each region's mean and standard deviation, as (n, 2) float32."""
     return _moments(read_only(regions))
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A view that gives a kernel one signature, whether or not the caller's array is writable."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wold_index.compiled import kernel
+from wold_index.compiled import kernel, read_only
 from wold_index.errors import ImageError
 from wold_index.images.picture import STRIP_PIXELS, Picture, strips
 from wold_index.images.source import Samples, both
@@ -87,10 +87,8 @@ def _from_rgb_bytes(values: np.ndarray, valid: np.ndarray | None) -> Picture:
         rgb = np.ascontiguousarray(values)
     else:  # NumPy copies a band at a time several times faster than a pixel at a time
         rgb = np.stack([values[:, :, band] for band in range(3)], 2, np.empty(values.shape, "u1"))
-    flat = rgb.reshape(-1)
-    flat.flags.writeable = False  # one compiled signature, whoever owns the pixels
     grey = np.empty(values.shape[:2], np.float32)
-    _luma_of_bytes(flat, grey.reshape(-1))
+    _luma_of_bytes(read_only(rgb).reshape(-1), grey.reshape(-1))
     return Picture(grey, valid, rgb)
 
 
@@ -100,9 +98,7 @@ def _from_unit_floats(values: np.ndarray) -> np.ndarray:
         raise _needs_range(values, "float pixels must lie in [0, 1]")
     exact = np.ascontiguousarray(values, np.float64)
     levels = np.empty(values.shape, np.float32)
-    flat = exact.reshape(-1)
-    flat.flags.writeable = False
-    _scale_unit_floats(flat, levels.reshape(-1))
+    _scale_unit_floats(read_only(exact).reshape(-1), levels.reshape(-1))
     return levels
 
 

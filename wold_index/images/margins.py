@@ -6,7 +6,7 @@ ratio of mean absolute deviations, so dim pictures are treated as bright ones ar
 
 import numpy as np
 
-from wold_index.compiled import kernel
+from wold_index.compiled import kernel, read_only
 from wold_index.images.picture import MIN_SIDE, Picture
 
 # A margin's lines vary by less than this share of what the lines inside it do: room for the noise
@@ -33,8 +33,7 @@ def trim_margin(picture: Picture) -> Picture:
             picture, rows[0], height - 1 - rows[-1], columns[0], width - 1 - columns[-1]
         )
     for _ in range(2):  # a side's margin may be plain only between those of its neighbours
-        grey = np.ascontiguousarray(picture.grey).view()
-        grey.flags.writeable = False  # one compiled signature, whoever owns the pixels
+        grey = read_only(picture.grey)
         if not _has_plain_side(grey):
             break
         depths = [_depth(lines) for lines in (grey, grey[::-1], grey.T, grey.T[::-1])]

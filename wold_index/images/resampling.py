@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wold_index.compiled import kernel
+from wold_index.compiled import kernel, read_only
 from wold_index.images.picture import STRIP_PIXELS, Box, Picture, strips
 
 # Neighbouring chunks both read the three or four rows between them: keep that a small share.
@@ -69,8 +69,7 @@ def _weighted_sums(
     columns: dict[str, np.ndarray] = {}
     for rows, strip in strips((across.start, down.start, across.length, down.length)):
         for name, plane in _planes(read(strip)).items():
-            flat = np.ascontiguousarray(plane).reshape(len(plane), -1)
-            flat.flags.writeable = False
+            flat = read_only(plane).reshape(len(plane), -1)
             if name not in columns:
                 columns[name] = np.zeros((len(down.first), flat.shape[1]))
             _add_rows(flat, down.first - rows.start, down.weights, columns[name])

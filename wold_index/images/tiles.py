@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from wold_index.checks import whole_number
+from wold_index.compiled import kernel, read_only
 from wold_index.errors import ImageError
 from wold_index.images.filling import fill_invalid
 from wold_index.images.picture import MIN_SIDE, Picture, check_describable
@@ -110,11 +110,25 @@ def _batches(window: Picture, x: int, y: int, tile: int, stride: int) -> Iterato
 
 
 def _gather(pixels: np.ndarray, tops: np.ndarray, lefts: np.ndarray, tile: int) -> np.ndarray:
-    """Copies of the tiles at those corners, in one call that releases the GIL."""
-    bands = pixels[0, 0].size
-    rows = pixels.reshape(len(pixels), -1)
-    tiles = sliding_window_view(rows, (tile, tile * bands))[tops, lefts * bands]
-    return np.ascontiguousarray(tiles).reshape(len(tops), tile, tile, *pixels.shape[2:])
+    """Copies of the tiles at those corners."""
+    tiles = np.empty((len(tops), tile, tile, *pixels.shape[2:]), pixels.dtype)
+    rows = read_only(pixels).reshape(len(pixels), -1).view(np.uint8)
+    _copy_tiles(rows, tops, lefts, pixels.shape[1], tile, tiles.reshape(-1).view(np.uint8))
+    return tiles
+
+
+@kernel()
+def _copy_tiles(
+    rows: np.ndarray, tops: np.ndarray, lefts: np.ndarray, width: int, tile: int, out: np.ndarray
+) -> None:
+    """As bytes, so that one compiled signature serves every type of pixel."""
+    pixel = rows.shape[1] // width
+    length = tile * pixel
+    for n in range(len(tops)):
+        for y in range(tile):
+            source, target = rows[tops[n] + y, lefts[n] * pixel :], out[(n * tile + y) * length :]
+            for x in range(length):
+                target[x] = source[x]
 
 
 def _fill_each(grey: np.ndarray, valid: np.ndarray, rgb: np.ndarray | None) -> None:

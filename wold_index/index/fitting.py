@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from wold_index.descriptors import Descriptors
+from wold_index.features.gabor import GAMMA_WIDTH
 from wold_index.features.probes import PROBE_LIMIT
 from wold_index.index.settings import Settings
 from wold_index.models.fitted import Models, fit_models
@@ -15,12 +16,13 @@ _SAMPLE_ROWS = 1 << 12
 _SAMPLE_VECTORS = 1 << 18  # γ alone is cheap to hold and to fit
 # A small index refits often, because a few more items change its models most.
 _SMALL_ROWS, _SMALL_GROWTH = 4096, 1 / 8
+_MULTIPLIERS = np.cumprod(np.full(GAMMA_WIDTH, 0x9E3779B97F4A7C15, np.uint64))
 
 
 def lots(gamma: np.ndarray) -> np.ndarray:
     """A pseudo-random number in [0, 1) for each row, drawn from its γ. The lowest are sampled."""
     words = np.ascontiguousarray(gamma, np.float32).view(np.uint32).astype(np.uint64)
-    mixed = words @ np.cumprod(np.full(words.shape[1], 0x9E3779B97F4A7C15, np.uint64))
+    mixed = words @ _MULTIPLIERS
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
     return (mixed >> np.uint64(11)) / 2.0**53
 
@@ -55,10 +57,10 @@ class _Lowest:
         self._tables: list[pa.Table] = []
 
     def offer(self, drawn: np.ndarray, table: pa.Table) -> None:
-        rows = np.flatnonzero(drawn <= self._ceiling)
-        self._lots.append(drawn[rows])
-        self._tables.append(table.take(rows))
-        self.count += len(rows)
+        low = drawn <= self._ceiling
+        self._lots.append(drawn[low])
+        self._tables.append(table.filter(low))
+        self.count += len(self._lots[-1])
         if self.count > 2 * self._limit:
             self._trim()
 

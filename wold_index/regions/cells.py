@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from wold_index.compiled import read_only
 from wold_index.features.autoregression import fit_windows
 from wold_index.images.picture import strips
 
@@ -83,8 +84,7 @@ def _mrsar(grey: np.ndarray) -> np.ndarray:
     skip = (_WINDOW // 2 + int(_DISTANCES[-1]) - CELL // 2) // CELL
     least = _WINDOW + 2 * _DISTANCES[-1]
     block = np.pad(grey, [(0, max(0, least - side)) for side in grey.shape], "symmetric")
-    block.flags.writeable = False  # the signature that is compiled already
-    fits = fit_windows(block, _WINDOW, CELL, _DISTANCES)
+    fits = fit_windows(read_only(block), _WINDOW, CELL, _DISTANCES)
     fits[4::5] = np.log(fits[4::5] + _FLOOR)
     rows, columns = (
         (np.arange(-(-side // CELL)) - skip).clip(0, count - 1)
