@@ -15,7 +15,7 @@ from wold_index.features.retake import retake
 from wold_index.features.windows import WINDOW
 from wold_index.images.picture import MIN_SIDE
 
-# Items probed in a collection. Three times fewer cost half a point of retrieval rate.
+# Items probed in a collection. Half as many cost 0.3 of retrieval rate; twice as many gain 0.15.
 PROBE_LIMIT = 384
 # Half against half, the halves against the whole, and the copy against the whole.
 KINDS = 3
