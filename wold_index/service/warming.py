@@ -28,7 +28,7 @@ def warm(index: Index, *, writable: bool) -> None:
     if writable or not len(index):
         with TemporaryDirectory(prefix="wold-index-", ignore_cleanup_errors=True) as folder:
             preset = "default" if settings.vectors_only else settings.recipe.preset
-            with Index.build(Path(folder, "scratch"), images, preset=preset) as scratch:
+            with Index.build(Path(folder, "scratch"), images, tile=48, preset=preset) as scratch:
                 _search_every_way(scratch, images)
     _search_every_way(index, images)
     _search_backend(settings, rng.random((LEAST_BACKEND_ROWS, GAMMA_WIDTH), np.float32))
