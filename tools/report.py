@@ -42,7 +42,7 @@ def plot(rows: list[Comparison], path: Path) -> None:
     axes.set(xscale="log", xlim=(1, 2 * max(row.ratio for row in rows)), xlabel="times as fast")
     axes.xaxis.set_major_formatter("{x:g}×")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
+    axes.legend(loc="lower right", frameon=False, labelspacing=1.3)
     figure.savefig(path, dpi=100)
 
 
