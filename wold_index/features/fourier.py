@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wold_index.compiled import kernel
-from wold_index.features.lanes import LANES, load, spread, store, transpose
+from wold_index.features.lanes import LANES, fused, load, spread, store, transpose
 from wold_index.features.windows import WINDOW
 
 COLUMNS = WINDOW // 2 + 1
@@ -29,8 +29,8 @@ PLACE = ENTRY * np.array([int(f"{frequency:07b}"[::-1], 2) for frequency in rang
 @kernel(inline="always")
 def _store_turned(work: np.ndarray, at: int, real: Any, imaginary: Any, angle: int) -> None:
     cos, sin = spread(_COS[angle]), spread(_SIN[angle])
-    store(work, at, real * cos - imaginary * sin)
-    store(work, at + LANES, real * sin + imaginary * cos)
+    store(work, at, fused(real, cos, imaginary * spread(-_SIN[angle])))
+    store(work, at + LANES, fused(real, sin, imaginary * cos))
 
 
 @kernel()

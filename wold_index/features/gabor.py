@@ -12,7 +12,7 @@ import numpy as np
 
 from wold_index.checks import finite_rows
 from wold_index.compiled import kernel
-from wold_index.features.lanes import LANES, aligned_zeros, load, spread, total
+from wold_index.features.lanes import LANES, aligned_zeros, fused, load, spread, total
 from wold_index.features.spectra import batches, moments, power_spectra
 from wold_index.features.windows import window_shape
 
@@ -122,5 +122,5 @@ def _weigh(
             even = odd = spread(0.0)  # two sums, so that neither waits for the other
             for run in range(starts[f], starts[f + 1]):
                 power_there = load(spectrum, offsets[np.uintp(run)])
-                even, odd = odd + load(weights, run * LANES) * power_there, even
+                even, odd = fused(load(weights, run * LANES), power_there, odd), even
             gamma[n, f] = np.sqrt(total(even + odd))

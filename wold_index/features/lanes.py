@@ -7,7 +7,6 @@ of a C-contiguous float32 array, whatever its shape, and are not checked.
 
 import operator
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +21,6 @@ intrinsic: Any = extending.intrinsic
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-# A product and the sum that takes it may become one instruction.
-_add, _subtract, _multiply = (
-    partial(instruction, flags=["contract"])
-    for instruction in (ir.IRBuilder.fadd, ir.IRBuilder.fsub, ir.IRBuilder.fmul)
-)
 
 
 class _LanesType(types.Type):
@@ -85,7 +79,7 @@ def accumulate(_: Any, array: Any, offset: Any, step: Any, terms: Any) -> Any:
             at = builder.add(values[1], builder.mul(values[2], values[2].type(i)))
             pointer = _pointer(context, builder, array, values[0], at)
             term = builder.extract_value(values[3], i)
-            builder.store(_add(builder, builder.load(pointer, align=4), term), pointer, align=4)
+            builder.store(builder.fadd(builder.load(pointer, align=4), term), pointer, align=4)
 
     return types.void(array, types.intp, types.intp, terms), emit
 
@@ -144,13 +138,22 @@ def larger(_: Any, a: Any, b: Any) -> Any:
     return _LANES(_LANES, _LANES), lambda context, builder, signature, ab: _greater(builder, *ab)
 
 
-def _each_lane(name: str) -> tuple[Any, Callable[..., Any]]:
+def _each_lane(name: str, operands: int = 1) -> tuple[Any, Callable[..., Any]]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * operands)
         function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f32", fnty=kind)
         return builder.call(function, values)
 
-    return _LANES(_LANES), emit
+    return _LANES(*[_LANES] * operands), emit
+
+
+@intrinsic
+def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, rounded once where the CPU can.
+
+    Left to choose what to fuse, LLVM chooses differently for fresh and for cached kernels.
+    """
+    return _each_lane("fmuladd", 3)
 
 
 @intrinsic
@@ -223,9 +226,9 @@ def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any],
         return (lambda a, b: apply(a, b)) if a == b == _LANES else None
 
 
-_define(operator.add, _add)
-_define(operator.sub, _subtract)
-_define(operator.mul, _multiply)
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 
 

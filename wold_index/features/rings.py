@@ -21,6 +21,7 @@ from wold_index.features.lanes import (
     accumulate,
     aligned_zeros,
     at_least,
+    fused,
     load,
     root,
     spread,
@@ -67,8 +68,8 @@ def _ring(plane: np.ndarray, at: int, radius: int, gain: Any) -> tuple:
     d = load(plane, at - step * (PITCH - 1)) - centre
     if radius == 1:  # interpolate onto the circle; at radius 3, (2, 2) is near enough to it
         far, near = spread(0.5), spread(0.2071)
-        a, b = far * a + near * (right + down), far * b + near * (down + left)
-        c, d = far * c + near * (left + up), far * d + near * (up + right)
+        a, b = fused(near, right + down, far * a), fused(near, down + left, far * b)
+        c, d = fused(near, left + up, far * c), fused(near, up + right, far * d)
     return right * gain, a * gain, down * gain, b * gain, left * gain, c * gain, up * gain, d * gain
 
 
@@ -87,7 +88,7 @@ def _note_signs(d: tuple, level: Any, inside: Any, bits: np.ndarray, run: int) -
 @kernel(forceinline=True)
 def _note_harmonics(d: tuple, level: Any, row: np.ndarray, at: int) -> None:
     """Keep the pixels' levels, in deviations, and their harmonics, for `_shape_terms`."""
-    quarter, oblique = spread(0.25), spread(0.25 * 0.70710678)
+    quarter, oblique, tiny = spread(0.25), spread(0.25 * 0.70710678), spread(_TINY**2)
     pairs = d[0] + d[4], d[1] + d[5], d[2] + d[6], d[3] + d[7]
     s = ((pairs[0] + pairs[2]) + (pairs[1] + pairs[3])) * spread(0.125)
     hx, hy = (pairs[0] - pairs[2]) * quarter, (pairs[1] - pairs[3]) * quarter
@@ -95,8 +96,8 @@ def _note_harmonics(d: tuple, level: Any, row: np.ndarray, at: int) -> None:
     falling, rising = d[1] - d[5], d[3] - d[7]
     p, q = (falling - rising) * oblique, (falling + rising) * oblique
     gx, gy, tx, ty = across + p, along + q, across - p, q - along
-    gg, hh = gx * gx + gy * gy + spread(_TINY**2), hx * hx + hy * hy + spread(_TINY**2)
-    energy = (gg + hh) + (s * s + tx * tx + ty * ty)
+    gg, hh = fused(gx, gx, fused(gy, gy, tiny)), fused(hx, hx, fused(hy, hy, tiny))
+    energy = (gg + hh) + fused(s, s, fused(tx, tx, ty * ty))
     for i, lanes in enumerate((level, s, gx, gy, hx, hy, tx, ty)):
         store(row, at + i * WINDOW, lanes)
     for i, lanes in enumerate((root(gg), root(hh), root(energy))):
@@ -115,12 +116,12 @@ def _shape_terms(row: np.ndarray, at: int) -> tuple:
     damp, per_gg, per_h = one / (e + spread(0.1)), one / (g * g), one / h
     x2, y2 = (gx * gx - gy * gy) * per_gg, (gx + gx) * gy * per_gg
     x4, y4 = x2 * x2 - y2 * y2, (x2 + x2) * y2
-    spot, ridge = s * damp, x2 * hx + y2 * hy
-    edge = ((x2 * gx - y2 * gy) * tx + (x2 * gy + y2 * gx) * ty) * damp
+    spot, ridge = s * damp, fused(x2, hx, y2 * hy)
+    edge = fused(x2 * gx - y2 * gy, tx, fused(x2, gy, y2 * gx) * ty) * damp
     return (
         g, h, e, e * e, root(e), s * absolute(s), s * e, spot, level * e, absolute(level) * e,
         ridge, ridge * spot, absolute(x2 * hy - y2 * hx), absolute(spot) * h, spot * h, edge,
-        g * x2, g * y2, g * x4, g * y4, g * (x4 * x2 - y4 * y2), g * (x4 * y2 + y4 * x2),
+        g * x2, g * y2, g * x4, g * y4, g * (x4 * x2 - y4 * y2), g * fused(x4, y2, y4 * x2),
         g * (x4 * x4 - y4 * y4), g * (x4 + x4) * y4,
         hx * spot, hy * spot, (hx * hx - hy * hy) * per_h, (hx + hx) * hy * per_h,
         gx * g * damp, gy * g * damp,
