@@ -131,6 +131,17 @@ def test_a_copy_checks_every_block_of_its_rows_and_no_others(tmp_path, monkeypat
             index.verify()
 
 
+def test_a_damaged_page_far_from_the_footer_is_not_read(tmp_path, monkeypatch):
+    """A small file is checked whole with its footer. In a large one, the pages' checksums count."""
+    monkeypatch.setattr(files, "_BLOCK_BYTES", 200)
+    index = wi.Index.build(tmp_path / "index", [noise(seed) for seed in range(8)])
+    file = file_of(index.path, KINDS[1])
+    content = file.read_bytes()
+    flip(file, (content.index(index.descriptors("3").gamma.tobytes()) + 9) / len(content))
+    with pytest.raises(errors.DamagedIndexError, match=re.escape(file.name)):
+        wi.Index.open(index.path).descriptors("3")
+
+
 def test_damaged_rows_are_not_read_either(original, path):
     flip(file := file_of(shutil.copytree(original.path, path), KINDS[1]))
     with pytest.raises(errors.DamagedIndexError, match=re.escape(file.name)):
