@@ -4,7 +4,7 @@ from PIL import Image
 from scipy import ndimage
 
 from wold_index.features import harmonics
-from wold_index.features.evanescent import SLOPES, detect_evanescent
+from wold_index.features.evanescent import SLOPES, detect_evanescent, hough_lines
 from wold_index.features.lattice import FUNDAMENTAL, HARMONIC, UNRELATED, classify
 from wold_index.features.spectra import tapered_spectra
 from wold_index.features.synthesis import evanescent_field, indeterministic_field, sample_textures
@@ -118,7 +118,8 @@ def test_strength_compares_the_best_line_of_the_hough_transform_with_the_median(
     fy, fx = (np.rint(radii * part(angles)).astype(int) for part in (np.sin, np.cos))
     hough = np.array([np.sqrt(power(tile))[fy, fx].sum(axis=1) for tile in tiles])
     expected = (1 - np.sort(hough)[:, SLOPES // 2] / hough.max(axis=1)) ** 2
-    strengths = detect_evanescent(np.sqrt(tapered_spectra(tiles)))[0]
+    halves = np.sqrt(tapered_spectra(tiles))
+    strengths = [detect_evanescent(half, hough_lines())[0] for half in halves]
     np.testing.assert_allclose(strengths, expected, atol=1e-4)
 
 

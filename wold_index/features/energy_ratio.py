@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from wold_index.compiled import kernel
-from wold_index.features.fourier import COLUMNS
+from wold_index.features.fourier import COLUMNS, HALF
 from wold_index.features.lanes import (
     LANES,
     absolute,
@@ -22,29 +22,14 @@ from wold_index.features.lanes import (
     store,
     total,
 )
-from wold_index.features.spectra import FLAT, LEAST_CYCLES, autocovariances
+from wold_index.features.spectra import FLAT, LEAST_CYCLES, to_autocovariance
 from wold_index.features.windows import WINDOW
 
 THRESHOLD = 0.1
-_SIZE = WINDOW * COLUMNS
-
-
-def energy_ratios(
-    spectra: np.ndarray, shape: tuple[int, int], as_published: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The ratios and the variances of windows of `shape`, from their tapered spectra.
-
-    A flat window's ratio is 1. As published, the ratio misjudges three kinds of texture. So by
-    default zero displacement counts, or white noise would be harmonic; the region ends where the
-    autocovariance turns negative, or fine stripes would be random; and shading is levelled off, or
-    an unevenly lit weave would be random too.
-    """
-    lags = autocovariances(spectra if as_published else _levelled(spectra, *_shading(*shape)))
-    return _ratios(lags, as_published), lags[:, 0, 0]
 
 
 @lru_cache(maxsize=64)
-def _shading(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+def shading(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The offsets in a spectrum of the frequencies that are shading, and of the rim round them."""
     cycles = np.hypot(np.fft.fftfreq(WINDOW)[:, None] * height, np.fft.rfftfreq(WINDOW) * width)
     inside = cycles < LEAST_CYCLES
@@ -52,56 +37,64 @@ def _shading(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel()
-def _levelled(spectra: np.ndarray, inside: np.ndarray, rim: np.ndarray) -> np.ndarray:
-    """Spectra with no more power inside than on the rim. A hole there would ring like a period."""
-    levelled = np.empty_like(spectra)
-    for n in range(len(spectra)):
-        power, ceiling = levelled[n].reshape(-1), np.float32(0)
-        for at in range(0, _SIZE, LANES):
-            store(power, at, load(spectra, n * _SIZE + at))
+def energy_ratio(
+    spectrum: np.ndarray,
+    inside: np.ndarray,
+    rim: np.ndarray,
+    as_published: bool,
+    plane: np.ndarray,
+    work: np.ndarray,
+) -> tuple[np.float32, np.float32]:
+    """The ratio and the variance of a window, from its tapered spectrum and its `shading`.
+
+    A flat window's ratio is 1. As published, the ratio misjudges three kinds of texture. So by
+    default zero displacement counts, or white noise would be harmonic; the region ends where the
+    autocovariance turns negative, or fine stripes would be random; and shading is levelled off, or
+    an unevenly lit weave would be random too.
+    """
+    half = np.empty((WINDOW, COLUMNS), np.float32)
+    for at in range(0, HALF, LANES):
+        store(half, at, load(spectrum, at))
+    if not as_published:
+        # No more power inside than on the rim. A hole there would ring like a period.
+        power, ceiling = half.reshape(-1), np.float32(0)
         for at in rim:
             ceiling = max(ceiling, power[at])
         for at in inside:
             power[at] = min(power[at], ceiling)
-    return levelled
+    to_autocovariance(half, plane, work)
+    variance = half[0, 0]
+    return np.float32(1 if variance < FLAT else _near_share(half, as_published)), variance
 
 
 @kernel()
-def _ratios(half_planes: np.ndarray, as_published: bool) -> np.ndarray:
-    ratios = np.ones(len(half_planes), np.float32)
-    energy = np.empty((WINDOW, COLUMNS), np.float32)
-    frontier = np.empty(3 * _SIZE, np.int32)
-    zero = spread(0.0)
+def _near_share(lags: np.ndarray, as_published: bool) -> float:
+    """The energies overwrite the autocovariances."""
     origin, sign = (0.0, spread(1.0)) if as_published else (1.0, spread(-1.0))
-    for n in range(len(half_planes)):
-        lags = half_planes[n]
-        if lags[0, 0] < FLAT:
-            continue
-        to_correlation = spread(1 / lags[0, 0])
-        for at in range(0, _SIZE, LANES):
-            correlation = load(lags, at) * to_correlation
-            square = correlation * correlation
-            store(energy, at, choose(correlation, zero, square * sign, square))
-        energy[0, 0] = 0
+    energy, zero, to_correlation = lags, spread(0.0), spread(1 / lags[0, 0])
+    for at in range(0, HALF, LANES):
+        correlation = load(lags, at) * to_correlation
+        square = correlation * correlation
+        store(energy, at, choose(correlation, zero, square * sign, square))
+    energy[0, 0] = 0
 
-        sums = highest = zero
-        for at in range(0, _SIZE, LANES):
-            square = absolute(load(energy, at))
-            sums, highest = sums + square, larger(highest, square)
-        whole = 2.0 * total(sums)
-        for dy in range(WINDOW):  # the first and last columns are their own mirror images
-            whole -= abs(energy[dy, 0]) + abs(energy[dy, COLUMNS - 1])
-
-        if whole > 0:
-            near = min(_grow(energy, np.float32(THRESHOLD * largest(highest)), frontier), whole)
-            ratios[n] = (near + origin) / (whole + origin)
-    return ratios
+    sums = highest = zero
+    for at in range(0, HALF, LANES):
+        square = absolute(load(energy, at))
+        sums, highest = sums + square, larger(highest, square)
+    whole = 2.0 * total(sums)
+    for dy in range(WINDOW):  # the first and last columns are their own mirror images
+        whole -= abs(energy[dy, 0]) + abs(energy[dy, COLUMNS - 1])
+    if whole <= 0:
+        return 1.0
+    near = min(_grow(energy, np.float32(THRESHOLD * largest(highest))), whole)
+    return (near + origin) / (whole + origin)
 
 
 @kernel()
-def _grow(energy: np.ndarray, floor: float, frontier: np.ndarray) -> float:
+def _grow(energy: np.ndarray, floor: float) -> float:
     """Sum, and erase, the energy above `floor` that is 4-connected to the origin, run by run."""
-    energy[0, 0] = floor
+    energy[0, 0], frontier = floor, np.empty(3 * HALF, np.int32)
     near, frontier[0], waiting = -np.float64(floor), 0, 1
     while waiting:
         waiting -= 1

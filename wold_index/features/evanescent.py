@@ -20,21 +20,8 @@ SLOPES = 128
 _FIRST_RADIUS, _RADII = 3, 60
 
 
-def detect_evanescent(magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The strength and the direction of the streaks in each 128×65 magnitude spectrum, and H.
-
-    H[k] is the sum of magnitudes along the line of streaks that run at −180°·k / SLOPES. Strength
-    is (1 − median H / max H)², from 0 to 1. Direction is that of the streaks, from 0 up to 180
-    degrees counter-clockwise on screen.
-    """
-    strengths, directions = np.zeros((2, len(magnitudes)), np.float32)
-    hough = np.empty((len(magnitudes), SLOPES), np.float32)
-    _detect(magnitudes, _lines(), strengths, directions, hough)
-    return strengths, directions, hough
-
-
 @cache
-def _lines() -> np.ndarray:
+def hough_lines() -> np.ndarray:
     """The samples nearest to each line, as offsets into a half spectrum."""
     angles = np.pi * (np.arange(SLOPES)[:, None] / SLOPES - 0.5)
     radii = _FIRST_RADIUS + np.arange(_RADII)
@@ -43,27 +30,29 @@ def _lines() -> np.ndarray:
 
 
 @kernel()
-def _detect(
-    magnitudes: np.ndarray,
-    lines: np.ndarray,
-    strengths: np.ndarray,
-    directions: np.ndarray,
-    hough: np.ndarray,
-) -> None:
-    for n in range(len(magnitudes)):
-        samples, sums, best = magnitudes[n].reshape(-1), hough[n], 0
-        for slope in range(SLOPES):
-            line, along = lines[slope], np.float32(0)
-            for r in range(0, _RADII, 4):
-                near = samples[line[r]] + samples[line[r + 1]]
-                along += near + (samples[line[r + 2]] + samples[line[r + 3]])
-            sums[slope] = along
-            if along > sums[best]:
-                best = slope
-        if sums[best] ** 2 > FLAT:
-            strengths[n] = (1 - _median(sums) / sums[best]) ** 2
-            angle = _fit_line(magnitudes[n], math.pi * (best / SLOPES - 0.5))
-            directions[n] = np.float32(270 - math.degrees(angle)) % 180
+def detect_evanescent(
+    half: np.ndarray, lines: np.ndarray
+) -> tuple[np.float32, np.float32, np.ndarray]:
+    """The strength and the direction of the streaks in a 128×65 magnitude spectrum, and H.
+
+    H[k] is the sum of magnitudes along the line of streaks that run at −180°·k / SLOPES. Strength
+    is (1 − median H / max H)², from 0 to 1. Direction is that of the streaks, from 0 up to 180
+    degrees counter-clockwise on screen.
+    """
+    samples, sums, best = half.reshape(-1), np.empty(SLOPES, np.float32), 0
+    for slope in range(SLOPES):
+        line, along = lines[slope], np.float32(0)
+        for r in range(0, _RADII, 4):
+            near = samples[line[r]] + samples[line[r + 1]]
+            along += near + (samples[line[r + 2]] + samples[line[r + 3]])
+        sums[slope] = along
+        if along > sums[best]:
+            best = slope
+    if sums[best] ** 2 <= FLAT:
+        return np.float32(0), np.float32(0), sums
+    angle = _fit_line(half, math.pi * (best / SLOPES - 0.5))
+    direction = np.float32(270 - math.degrees(angle)) % np.float32(180)
+    return np.float32((1 - _median(sums) / sums[best]) ** 2), direction, sums
 
 
 @kernel()

@@ -14,6 +14,7 @@ from wold_index.features.lanes import LANES, fused, load, spread, store, transpo
 from wold_index.features.windows import WINDOW
 
 COLUMNS = WINDOW // 2 + 1
+HALF = WINDOW * COLUMNS  # the values in a half spectrum
 ENTRY = 2 * LANES
 STRIP = WINDOW * ENTRY
 STRIPS = 5

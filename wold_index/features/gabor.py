@@ -11,10 +11,17 @@ from typing import Any
 import numpy as np
 
 from wold_index.checks import finite_rows
-from wold_index.compiled import kernel
+from wold_index.compiled import kernel, read_only
+from wold_index.features.fourier import COLUMNS, HALF, WORKSPACE
 from wold_index.features.lanes import LANES, aligned_zeros, fused, load, spread, total
-from wold_index.features.spectra import batches, moments, power_spectra
-from wold_index.features.windows import window_shape
+from wold_index.features.spectra import (
+    add_power,
+    moments,
+    power_spectra,
+    window_moments,
+    window_weights,
+)
+from wold_index.features.windows import WINDOW, window_corners, window_shape
 
 VERSION = 1
 DEFAULT_PARAMETERS: dict[str, Any] = {}
@@ -38,14 +45,21 @@ _SIGMA_V = (
 )
 # Weights below this are under the rounding noise of a float32 spectrum. Most weights are.
 _NEGLIGIBLE = 1e-13
+# Spectra that NumPy makes at a time: enough to hide its overhead, few enough to stay in the cache.
+_BATCH = 16
 
 
 def measure(regions: np.ndarray) -> dict[str, np.ndarray]:
     """`gamma`: each region's 30 γ, in the order of `bank`, then its mean and deviation."""
-    weights = _sparse_weights(*window_shape(*regions.shape[1:]))
+    shape, corners = window_shape(*regions.shape[1:]), window_corners(*regions.shape[1:])
     gamma = np.empty((len(regions), GAMMA_WIDTH), np.float32)
-    for rows in batches(len(regions)):
-        _weigh(power_spectra(regions[rows]), *weights, gamma[rows])
+    if _fits_padded(*shape):
+        flat = window_weights(*shape, tapered=False, pooled=len(corners))
+        _measure(read_only(regions), corners, *flat, *_sparse_weights(*shape), gamma)
+        return {"gamma": gamma}
+    for first in range(0, len(regions), _BATCH):
+        rows = slice(first, first + _BATCH)
+        _weigh(power_spectra(regions[rows]), *_sparse_weights(*shape), gamma[rows])
         gamma[rows, FILTERS:] = moments(regions[rows])
     return {"gamma": gamma}
 
@@ -85,6 +99,11 @@ def bank(height: int, width: int) -> np.ndarray:
     return filters.reshape(FILTERS, height, width)
 
 
+def _fits_padded(height: int, width: int) -> bool:
+    """Whether the transform of a window padded to 128×128 holds the window's own."""
+    return WINDOW % height == WINDOW % width == 0
+
+
 @lru_cache(maxsize=32)
 def _sparse_weights(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """|G|²/2 over a flattened half spectrum, in the runs of sixteen that are not negligible.
@@ -95,6 +114,10 @@ def _sparse_weights(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np
     folded = gain[:, :, : width // 2 + 1].copy()
     twinned = np.arange(1, (width + 1) // 2)  # these columns also stand for their mirror images
     folded[:, :, twinned] += gain[:, -np.arange(height)][:, :, -twinned]
+    if _fits_padded(height, width):
+        down, across = WINDOW // height, WINDOW // width
+        own, folded = folded, np.zeros((FILTERS, WINDOW, COLUMNS), np.float32)
+        folded[:, ::down, ::across] = own * (down * across)
     flat = folded.reshape(FILTERS, -1) / 2
 
     # The last run steps back to end with the spectrum, and gives no weight to what it repeats.
@@ -124,3 +147,26 @@ def _weigh(
                 power_there = load(spectrum, offsets[np.uintp(run)])
                 even, odd = fused(load(weights, run * LANES), power_there, odd), even
             gamma[n, f] = np.sqrt(total(even + odd))
+
+
+@kernel()
+def _measure(
+    regions: np.ndarray,
+    corners: np.ndarray,
+    down: np.ndarray,
+    across: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    starts: np.ndarray,
+    gamma: np.ndarray,
+) -> None:
+    count, height, width = regions.shape
+    plane, work = aligned_zeros(WINDOW * WINDOW), aligned_zeros(WORKSPACE)
+    flat, origin = aligned_zeros(HALF), np.intp(0)
+    power = flat.reshape(1, WINDOW, COLUMNS)
+    for n in range(count):
+        flat[:] = 0
+        for top, left in corners:
+            add_power(regions[n], top, left, down, across, plane, work, power[0])
+        _weigh(power, weights, offsets, starts, gamma[n : n + 1])
+        gamma[n, -2], gamma[n, -1] = window_moments(regions[n], origin, origin, height, width)

@@ -9,8 +9,8 @@ import numpy as np
 from wold_index.compiled import kernel, read_only
 from wold_index.features.lanes import LANES, aligned_zeros, load, spread, store
 from wold_index.features.rings import BEARINGS, PITCH, RING_WIDTH, measure_ring
-from wold_index.features.spectra import FLAT, moments
-from wold_index.features.windows import WINDOW, window_means
+from wold_index.features.spectra import FLAT, window_moments
+from wold_index.features.windows import WINDOW, window_corners
 
 VERSION = 1
 RADII = (1, 3, 6, 12)
@@ -20,42 +20,39 @@ BEARINGS_WIDTH = len(RADII) * (RING_WIDTH - BEARINGS)
 
 def measure(regions: np.ndarray) -> dict[str, np.ndarray]:
     """`patterns` (n, 272), which ignore turning, and `bearings` (n, 32); float16, by radius."""
-    if max(regions.shape[1:]) <= WINDOW:
-        rings = _measure_windows(regions)
-    else:
-        (rings,) = window_means(regions, lambda windows: [_measure_windows(windows)])
+    corners = window_corners(*regions.shape[1:])
+    rings = np.zeros((len(regions), len(RADII), RING_WIDTH))
+    _measure(read_only(regions), corners, rings)
     return {
         "patterns": rings[:, :, :BEARINGS].astype(np.float16).reshape(-1, WIDTH),
         "bearings": rings[:, :, BEARINGS:].astype(np.float16).reshape(-1, BEARINGS_WIDTH),
     }
 
 
-def _measure_windows(windows: np.ndarray) -> np.ndarray:
-    rings = np.zeros((len(windows), len(RADII), RING_WIDTH))
-    _measure(read_only(windows), moments(windows), rings)
-    return rings
-
-
 @kernel()
-def _measure(windows: np.ndarray, levels: np.ndarray, rings: np.ndarray) -> None:
+def _measure(regions: np.ndarray, corners: np.ndarray, rings: np.ndarray) -> None:
     plane, smooth = aligned_zeros(WINDOW * PITCH), aligned_zeros(WINDOW * PITCH)
-    for n in range(len(windows)):
-        height, width = windows.shape[1:]
-        mean, deviation = levels[n, 0], levels[n, 1]
-        gain = np.float32(1 / deviation if deviation**2 > FLAT else 0)
-        for y in range(height):
-            source, target = windows[n, y], plane[y * PITCH :]
-            for x in range(width):
-                target[x] = (source[x] - mean) * gain
-        for ring in range(len(RADII)):
-            if ring > 1:
-                height, width = height // 2, width // 2
-                _halve(smooth, height, width, plane)
-            if ring:
-                _smooth(plane, height, width, smooth)
-            # Neighbouring rows of a smoothed plane say much the same.
-            radius, skip = (3, 2) if ring else (1, 1)
-            measure_ring(smooth if ring else plane, height, width, radius, skip, rings[n, ring])
+    for n in range(len(regions)):
+        for top, left in corners:
+            height, width = min(regions.shape[1], WINDOW), min(regions.shape[2], WINDOW)
+            mean, deviation = window_moments(regions[n], top, left, height, width)
+            gain = np.float32(1 / deviation if deviation**2 > FLAT else 0)
+            for y in range(height):
+                source, target = regions[n, top + y, left:], plane[y * PITCH :]
+                for x in range(width):
+                    target[x] = (source[x] - mean) * gain
+            for ring in range(len(RADII)):
+                if ring > 1:
+                    height, width = height // 2, width // 2
+                    _halve(smooth, height, width, plane)
+                if ring:
+                    _smooth(plane, height, width, smooth)
+                # Neighbouring rows of a smoothed plane say much the same.
+                levels, radius, skip = (smooth, 3, 2) if ring else (plane, 1, 1)
+                measure_ring(levels, height, width, radius, skip, rings[n, ring])
+        sums = rings[n].reshape(-1)
+        for i in range(len(sums)):
+            sums[i] /= len(corners)
 
 
 @kernel()

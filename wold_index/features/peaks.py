@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from wold_index.compiled import kernel
-from wold_index.descriptors import PEAK
 from wold_index.features.fourier import COLUMNS
 from wold_index.features.lanes import (
     LANES,
@@ -41,21 +40,8 @@ _PADDED = (WINDOW + 5) * _STRIDE
 _FX, _FY, _MAGNITUDE, _PROMINENCE, _RANK = range(5)
 
 
-def find_peaks(magnitudes: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """The ten largest harmonic peaks of each spectrum, and the main orientation.
-
-    `magnitudes` are the roots of tapered spectra of windows of `shape`. A peak's magnitude is the
-    amplitude of its sinusoid. A spectrum with no harmonic peak keeps its largest local maximum.
-    The orientation is that of the lowest fundamental, in degrees counter-clockwise on screen.
-    """
-    peaks = np.zeros((len(magnitudes), PEAKS, 3), np.float32)
-    orientations = np.zeros(len(magnitudes), np.float32)
-    _find_peaks(magnitudes, *_geometry(*shape), peaks, orientations)
-    return peaks.view(PEAK)[..., 0], orientations
-
-
 @lru_cache(maxsize=64)
-def _geometry(height: int, width: int) -> tuple[np.ndarray, np.ndarray, float]:
+def peak_geometry(height: int, width: int) -> tuple[np.ndarray, np.ndarray, float]:
     """Cycles per window in one sample, the ring's (dy, dx), and amplitude over magnitude."""
     cycles = np.array([height, width]) / WINDOW
     angles = np.arange(8) * np.pi / 4
@@ -65,52 +51,51 @@ def _geometry(height: int, width: int) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 @kernel()
-def _find_peaks(
-    magnitudes: np.ndarray,
-    cycles: np.ndarray,
-    ring: np.ndarray,
-    amplitude: float,
-    peaks: np.ndarray,
-    orientations: np.ndarray,
-) -> None:
-    scratch = np.zeros(2 * _PADDED, np.float32)
-    places = np.empty(WINDOW * _STRIDE, np.intp)
-    maxima = np.empty((_EXAMINED + 1, 5))
-    for n in range(len(magnitudes)):
-        half, count = magnitudes[n], np.intp(0)
-        for place in places[: _local_maxima(half, scratch, places)]:
-            fy, fx = place // _STRIDE - WINDOW // 2, place % _STRIDE
-            if (fy * cycles[0]) ** 2 + (fx * cycles[1]) ** 2 < LEAST_CYCLES**2:
-                continue
-            height, around = value_at(half, fy, fx), 0.0
-            for step in range(len(ring)):
-                around += value_at(half, fy + ring[step, 0], fx + ring[step, 1]) / len(ring)
-            maxima[count, _FX], maxima[count, _FY], maxima[count, _MAGNITUDE] = fx, fy, height
-            maxima[count, _PROMINENCE] = height / around
-            maxima[count, _RANK] = height >= PROMINENT * around
-            _sift(maxima, count)
-            count += count < _EXAMINED
+def find_peaks(
+    half: np.ndarray, cycles: np.ndarray, ring: np.ndarray, amplitude: float, peaks: np.ndarray
+) -> np.float32:
+    """Put a spectrum's ten largest harmonic peaks in `peaks`, and return its main orientation.
 
-        prominent = np.intp(0)
-        for i in range(count):
-            prominent += maxima[i, _RANK] > 0
-            _interpolate(half, maxima[i])
-        kinds, lowest, main = classify(maxima[:prominent]), np.inf, 0
-        for i in range(prominent):
-            maxima[i, _RANK] = kinds[i] != UNRELATED or maxima[i, _PROMINENCE] >= UNMISTAKABLE
-            frequency = maxima[i, _FX] ** 2 + maxima[i, _FY] ** 2
-            if maxima[i, _RANK] and frequency < lowest:
-                lowest, main = frequency, i
-        if count:
-            angle = math.degrees(math.atan2(-maxima[main, _FY], maxima[main, _FX]))
-            orientations[n] = np.float32(angle + 180) % 180
+    `half` is the root of a tapered spectrum, and `peaks` is zeros. A peak's magnitude is the
+    amplitude of its sinusoid. A spectrum with no harmonic peak keeps its largest local maximum.
+    The orientation is that of the lowest fundamental, in degrees counter-clockwise on screen.
+    """
+    scratch, places = np.zeros(2 * _PADDED, np.float32), np.empty(WINDOW * _STRIDE, np.intp)
+    maxima, count, orientation = np.empty((_EXAMINED + 1, 5)), np.intp(0), np.float32(0)
+    for place in places[: _local_maxima(half, scratch, places)]:
+        fy, fx = place // _STRIDE - WINDOW // 2, place % _STRIDE
+        if (fy * cycles[0]) ** 2 + (fx * cycles[1]) ** 2 < LEAST_CYCLES**2:
+            continue
+        height, around = value_at(half, fy, fx), 0.0
+        for step in range(len(ring)):
+            around += value_at(half, fy + ring[step, 0], fx + ring[step, 1]) / len(ring)
+        maxima[count, _FX], maxima[count, _FY], maxima[count, _MAGNITUDE] = fx, fy, height
+        maxima[count, _PROMINENCE] = height / around
+        maxima[count, _RANK] = height >= PROMINENT * around
+        _sift(maxima, count)
+        count += count < _EXAMINED
 
-        for i in range(count):
-            _sift(maxima, i)
-        for i in range(min(int(count), PEAKS)):
-            if maxima[i, _RANK] or i == 0:
-                peaks[n, i, 0], peaks[n, i, 1] = maxima[i, _FX] / WINDOW, maxima[i, _FY] / WINDOW
-                peaks[n, i, 2] = maxima[i, _MAGNITUDE] * amplitude
+    prominent = np.intp(0)
+    for i in range(count):
+        prominent += maxima[i, _RANK] > 0
+        _interpolate(half, maxima[i])
+    kinds, lowest, main = classify(maxima[:prominent]), np.inf, 0
+    for i in range(prominent):
+        maxima[i, _RANK] = kinds[i] != UNRELATED or maxima[i, _PROMINENCE] >= UNMISTAKABLE
+        frequency = maxima[i, _FX] ** 2 + maxima[i, _FY] ** 2
+        if maxima[i, _RANK] and frequency < lowest:
+            lowest, main = frequency, i
+    if count:
+        angle = math.degrees(math.atan2(-maxima[main, _FY], maxima[main, _FX]))
+        orientation = np.float32(angle + 180) % np.float32(180)
+
+    for i in range(count):
+        _sift(maxima, i)
+    for i in range(min(int(count), PEAKS)):
+        if maxima[i, _RANK] or i == 0:
+            peaks[i, 0], peaks[i, 1] = maxima[i, _FX] / WINDOW, maxima[i, _FY] / WINDOW
+            peaks[i, 2] = maxima[i, _MAGNITUDE] * amplitude
+    return orientation
 
 
 @kernel()

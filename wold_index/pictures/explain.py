@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from wold_index.checks import whole_number
 from wold_index.features import harmonics
 from wold_index.features.decomposition import decompose
-from wold_index.features.evanescent import SLOPES, detect_evanescent
+from wold_index.features.evanescent import SLOPES, detect_evanescent, hough_lines
 from wold_index.features.spectra import FLAT, autocovariances, tapered_spectra
 from wold_index.features.windows import WINDOW
 from wold_index.images.picture import Picture, check_describable
@@ -43,7 +43,7 @@ def explain_picture(picture: Picture) -> Image.Image:
         ),
         (_autocovariance(spectrum), "Autocovariance", f"energy ratio {fields['energy_ratio']:.2f}"),
         (
-            _rose(detect_evanescent(np.sqrt(spectrum))[2][0]),
+            _rose(detect_evanescent(np.sqrt(spectrum[0]), hough_lines())[2]),
             "Directions",
             f"streaks run at {round(fields['direction']) % 180}°"
             if streaked
