@@ -24,7 +24,7 @@ def measure(grey: np.ndarray, rgb: np.ndarray | None = None) -> dict[str, np.nda
     places = _sample_places(height, width)
     colour = np.empty((count, 6), np.float32)
     if rgb is None:
-        _measure_grey(grey.reshape(count, height * width).take(places, axis=1), colour)
+        _measure_grey(read_only(grey).reshape(count, height * width), places, colour)
     else:
         _measure_rgb(read_only(rgb).reshape(count, height * width * 3), places, colour)
     return {"colour": colour.astype(np.float16)}
@@ -62,13 +62,15 @@ def _summarize(lab: np.ndarray, channels: int, colour: np.ndarray) -> None:
 
 
 @kernel(fastmath=REORDER)
-def _measure_grey(samples: np.ndarray, colour: np.ndarray) -> None:
+def _measure_grey(pixels: np.ndarray, places: np.ndarray, colour: np.ndarray) -> None:
     lab = np.empty((1, SAMPLES), np.float32)
-    for n in range(len(samples)):
+    for n in range(len(pixels)):
+        for i in range(SAMPLES):  # a loop of its own, in which the cache misses overlap
+            lab[0, i] = pixels[n, np.uintp(places[i])]
         for i in range(SAMPLES):
-            level = np.uint8(samples[n, i])
+            level = np.uint8(lab[0, i])
             rise = _LINEAR[level + 1] - _LINEAR[level]
-            lab[0, i] = _LINEAR[level] + (samples[n, i] - np.float32(level)) * rise
+            lab[0, i] = _LINEAR[level] + (lab[0, i] - np.float32(level)) * rise
         for i in range(SAMPLES):
             lab[0, i] = _compress(lab[0, i])
         _summarize(lab, 1, colour[n])

@@ -30,7 +30,8 @@ _SUFFIX = re.compile(
     re.IGNORECASE,
 )
 _HEAD_BYTES = 64
-_BUFFER_BYTES = 1 << 16  # a small picture arrives in one system call
+# A smaller file is read at once, since at each system call a thread must queue for Python's lock.
+_LEAST_STREAMED_BYTES = 1 << 20
 
 
 def has_image_suffix(path: str | os.PathLike[str]) -> bool:
@@ -51,19 +52,26 @@ def is_image_file(path: str) -> bool:
 
 
 def open_path(path: str, options: ReadOptions) -> Source:
+    content = None
     try:
-        if not stat.S_ISREG(os.stat(path).st_mode):  # noqa: PTH116
+        status = os.stat(path)  # noqa: PTH116
+        if not stat.S_ISREG(status.st_mode):
             raise NotAnImageError(f"{path} is a folder or a device, not an image file")
-        stream = open(path, "rb", _BUFFER_BYTES)  # noqa: PTH123, SIM115 (the source closes it)
+        if status.st_size < _LEAST_STREAMED_BYTES:
+            with io.FileIO(path) as file:
+                content = file.readall()
+        stream = open(path, "rb") if content is None else io.BytesIO(content)  # noqa: PTH123, SIM115
     except NotAnImageError:
         raise
     except (OSError, ValueError) as error:
         raise ImageError(f"cannot open {path}: {getattr(error, 'strerror', error)}") from error
     try:
-        return _open_stream(stream, path, options)
+        source = _open_stream(stream, path, options)  # which closes the stream in the end
     except BaseException:
         stream.close()
         raise
+    source.content = content
+    return source
 
 
 def open_bytes(content: bytes, options: ReadOptions) -> Source:

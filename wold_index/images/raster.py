@@ -26,6 +26,7 @@ class Raster:
     width, height: in the raster's own pixels, after EXIF orientation and any resizing.
     scale: its pixels per pixel of the original.
     windowed: whether `read(box)` decodes only that part of a file.
+    content: the bytes of a small file, or None.
 
     One thread at a time may use a raster. Workers that share a file each open it.
     """
@@ -33,7 +34,7 @@ class Raster:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._source, self._options = source, options
         self.original_size = width, height = source.width, source.height
-        self.windowed = source.windowed
+        self.windowed, self.content = source.windowed, source.content
         self._check_size(width, height)
         self.width, self.height = size = self._wanted_size()
         self.scale = 1.0

@@ -29,6 +29,7 @@ class Source(ABC):
     windowed = False  # reading a window decodes only that part
     white: int | None = None  # the largest sample, where that is not its type's: 4095 at 12 bits
     inverted = False  # the lowest sample is white
+    content: bytes | None = None  # all of the file, if it has been read at once
 
     @abstractmethod
     def read(self, box: Box) -> Samples: ...

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from wold_index.errors import InvalidInputError, import_extra
 from wold_index.images.geo import same_scale
+from wold_index.index.fitting import Sample
 from wold_index.index.inputs import Input
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.tasks import Task, Unit, tasks_of, units_of
@@ -38,6 +39,7 @@ class Rows:
     """
     The described rows of an `add`.
     counts: the items of each source that was read, which may be none.
+    sample: gathered while the workers are busy. None once it is not of exactly these rows.
     """
 
     def __init__(self, snapshot: Snapshot, progress: Progress | None) -> None:
@@ -50,6 +52,7 @@ class Rows:
         self.counts: dict[str, int] = {}
         self.failed: dict[str, str] = {}
         self.skipped = 0
+        self.sample: Sample | None = Sample(snapshot.settings)
         self.ground_resolution = snapshot.manifest.ground_resolution
 
     def describe(
@@ -80,6 +83,8 @@ class Rows:
             raise
         for name in self.failed:
             self.counts.pop(name, None)
+        if self.sample is not None and self.sample.offered != sum(self.counts.values()):
+            self.sample = None
 
     def tables(self) -> Iterator[pa.Table]:
         for home, start, stop, source in self._pieces:
@@ -91,6 +96,8 @@ class Rows:
         outcomes, home = described
         alone = len(task.units) == self._total and task.units[0].rows is None
         if home is not None and not alone:
+            if self.sample is not None:
+                self.sample.offer(home)
             keys = [unit.key(self._salt) for unit in task.units]
             home = stage(self._snapshot.folder.staging, home, [keys, outcomes])
             if not any(keys):
@@ -113,6 +120,7 @@ class Rows:
         for unit in units:
             if staged and (found := staged.pop(unit.key(self._salt), None)):
                 self._count(unit, *found)
+                self.sample = None
             else:
                 yield unit
 

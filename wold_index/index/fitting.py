@@ -1,16 +1,13 @@
 """Fit the models to a bounded sample, which depends on the rows but not on their order or names."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pyarrow as pa
 
-from wold_index.descriptors import Descriptors
 from wold_index.features.gabor import GAMMA_WIDTH
 from wold_index.features.probes import PROBE_LIMIT
 from wold_index.index.settings import Settings
 from wold_index.models.fitted import Models, fit_models
-from wold_index.storage.columns import descriptors_of
+from wold_index.storage.columns import descriptor_columns, descriptors_of
 
 _SAMPLE_ROWS = 1 << 12
 _SAMPLE_VECTORS = 1 << 18  # γ alone is cheap to hold and to fit
@@ -32,20 +29,28 @@ def refit_is_due(fitted_rows: int, rows_since_fit: int, live_rows: int) -> bool:
     return rows_since_fit >= max(1, growth * fitted_rows) or 2 * live_rows < fitted_rows
 
 
-def fit(tables: Iterable[pa.Table], settings: Settings) -> Models:
-    sample = _Lowest(_SAMPLE_VECTORS if settings.vectors_only else _SAMPLE_ROWS)
-    probes = _Lowest(PROBE_LIMIT)
-    for table in tables:
+class Sample:
+    """What a fit needs of the rows offered. `offered` counts them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self.offered = settings, 0
+        self._rows = _Lowest(_SAMPLE_VECTORS if settings.vectors_only else _SAMPLE_ROWS)
+        self._probes = _Lowest(PROBE_LIMIT)
+
+    def offer(self, table: pa.Table) -> None:
+        self.offered += len(table)
         drawn = lots(descriptors_of(table.select(["$gamma"])).gamma)
-        sample.offer(drawn, table)
+        self._rows.offer(drawn, table.select(descriptor_columns(table.schema)))
         if table["$probe"].null_count < len(table):
             probed = table["$probe"].is_valid().to_numpy()
-            probes.offer(drawn[probed], table.select(["$probe"]).filter(probed))
-    measured = probes.table()["$probe"].to_pylist() if probes.count else []
-    stacked = np.frombuffer(b"".join(measured), np.float16)
-    stacked = stacked.reshape(len(measured), -1 if stacked.size else 0)
-    descriptors: Descriptors = descriptors_of(sample.table())
-    return fit_models(descriptors, stacked, settings.recipe, settings.normalization)
+            self._probes.offer(drawn[probed], table.select(["$probe"]).filter(probed))
+
+    def fit(self) -> Models:
+        measured = self._probes.table()["$probe"].to_pylist() if self._probes.count else []
+        stacked = np.frombuffer(b"".join(measured), np.float16)
+        stacked = stacked.reshape(len(measured), -1 if stacked.size else 0)
+        rows, settings = descriptors_of(self._rows.table()), self._settings
+        return fit_models(rows, stacked, settings.recipe, settings.normalization)
 
 
 class _Lowest:
@@ -58,6 +63,8 @@ class _Lowest:
 
     def offer(self, drawn: np.ndarray, table: pa.Table) -> None:
         low = drawn <= self._ceiling
+        if not low.any():
+            return
         self._lots.append(drawn[low])
         self._tables.append(table.filter(low))
         self.count += len(self._lots[-1])

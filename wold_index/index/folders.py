@@ -26,7 +26,10 @@ def size_in(stamp: bytes) -> int:
     return _STAMP.unpack(stamp)[0]
 
 
-def digest_of(path: str) -> bytes:
+def digest_of(path: str, content: bytes | None = None) -> bytes:
+    """`content` is the file's, if the caller has read it already."""
+    if content is not None:
+        return hashlib.sha256(content).digest()[:16]
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()[:16]
 

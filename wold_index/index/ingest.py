@@ -109,6 +109,7 @@ def add_images(
 
     change, replaced = upsert(snapshot, rows.tables, rows.counts, matched, plan.unchanged)
     change.dead = np.concatenate([change.dead, snapshot.find_sources(vanished)[0]])
+    change.sample = rows.sample if change.rows == change.described else None
     change.manifest = replace(
         change.manifest,
         folders=plan.folders.entries,

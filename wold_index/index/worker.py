@@ -71,7 +71,9 @@ def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, dict[
     skipped = 0
     with open_image(source.image, settings.reading) as raster:
         # Taken before the pixels, so that a file changed in between counts as changed later.
-        digest = unit.digest or (None if source.file is None else digest_of(source.image))
+        digest = unit.digest
+        if digest is None and source.file is not None:
+            digest = digest_of(source.image, raster.content)
         grid = tile_grid(raster, settings.tile, settings.stride) if settings.tile else (1, 1)
         rate = task.probe_rate(unit, grid[0] * grid[1])
         for tiles, scalars in _regions(raster, unit, task):

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from wold_index.index import search_file
-from wold_index.index.fitting import fit, refit_is_due
+from wold_index.index.fitting import Sample, refit_is_due
 from wold_index.index.segment import BATCH_ROWS, LEAST_BACKEND_ROWS, Segment
 from wold_index.index.settings import Settings
 from wold_index.index.snapshot import Snapshot
@@ -36,6 +36,7 @@ class Change:
         the models; the others only have new metadata.
     dead: the rows that go.
     rewrite: merge everything and refit, whether or not that is due.
+    sample: has been offered just those rows already, which spares a fit reading them.
     """
 
     manifest: Manifest
@@ -44,6 +45,7 @@ class Change:
     described: int = 0
     dead: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     rewrite: bool = False
+    sample: Sample | None = None
 
     def changes(self, snapshot: Snapshot) -> bool:
         """Whether there is anything to write, a lost search file included."""
@@ -92,7 +94,7 @@ class _Writer:
             return replace(manifest, segments=(), models=None, fitted_rows=0, rows_since_fit=0)
         since = manifest.rows_since_fit + change.described
         if change.rewrite or refit_is_due(manifest.fitted_rows, since, total):
-            merged, models = remaining, fit(self._batches(remaining), self._settings)
+            merged, models = remaining, self._fit(remaining)
             with files.Sink(self._new_file("models")) as sink:
                 ArrayWriter(sink).finish(models.to_arrays())
                 stored = sink.finish()
@@ -102,13 +104,20 @@ class _Writer:
             manifest = replace(manifest, rows_since_fit=since)
         entries = [self._kept(segment) for segment in remaining if segment not in merged]
         rows = change.rows + sum(self._sizes[segment] for segment in merged)
-        batches = self._batches(merged)
+        batches = self._batches(merged, change.tables())
         for start in range(0, rows, MAX_SEGMENT_ROWS):
             size = min(MAX_SEGMENT_ROWS, rows - start)
             part = islice(batches, math.ceil(size / BATCH_ROWS))
             with_backend = size >= LEAST_BACKEND_ROWS or size == total
             entries.append(self._write_segment(part, size, models, with_backend))
         return replace(manifest, segments=tuple(entries))
+
+    def _fit(self, segments: list[Segment]) -> Models:
+        change = self._change
+        sample = change.sample or Sample(self._settings)
+        for table in self._batches(segments, () if change.sample else change.tables()):
+            sample.offer(table)
+        return sample.fit()
 
     def _due_for_merging(self, segments: list[Segment]) -> list[Segment]:
         """Those half dead or without a search file, and a tail that keeps the sizes geometric."""
@@ -126,11 +135,11 @@ class _Writer:
             rows += size
         return [segment for segment in segments if segment in due]
 
-    def _batches(self, segments: list[Segment]) -> Iterator[pa.Table]:
+    def _batches(self, segments: list[Segment], new: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """The live rows of these segments, then the new ones."""
         old = (t for s in segments for t in s.live_tables(self._live.get(s)))
-        tables = chain(old, self._change.tables())
-        return in_batches((conformed(t, self._manifest.columns) for t in tables), BATCH_ROWS)
+        tables = (conformed(table, self._manifest.columns) for table in chain(old, new))
+        return in_batches(tables, BATCH_ROWS)
 
     def _kept(self, segment: Segment) -> SegmentEntry:
         if self._manifest.columns != self._snapshot.manifest.columns:
