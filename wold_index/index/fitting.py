@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from wold_index.compiled import kernel, read_only
 from wold_index.features.gabor import GAMMA_WIDTH
 from wold_index.features.probes import PROBE_LIMIT
 from wold_index.index.settings import Settings
@@ -18,10 +19,19 @@ _MULTIPLIERS = np.cumprod(np.full(GAMMA_WIDTH, 0x9E3779B97F4A7C15, np.uint64))
 
 def lots(gamma: np.ndarray) -> np.ndarray:
     """A pseudo-random number in [0, 1) for each row, drawn from its γ. The lowest are sampled."""
-    words = np.ascontiguousarray(gamma, np.float32).view(np.uint32).astype(np.uint64)
-    mixed = words @ _MULTIPLIERS
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(11)) / 2.0**53
+    drawn = np.empty(len(gamma))
+    _draw(read_only(gamma).view(np.uint32), drawn)
+    return drawn
+
+
+@kernel(nogil=False)  # it takes less time than getting Python's lock back may
+def _draw(words: np.ndarray, drawn: np.ndarray) -> None:
+    for n in range(len(words)):
+        mixed = np.uint64(0)
+        for i in range(GAMMA_WIDTH):
+            mixed += np.uint64(words[n, i]) * _MULTIPLIERS[i]
+        mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+        drawn[n] = (mixed >> np.uint64(11)) / 2.0**53
 
 
 def refit_is_due(fitted_rows: int, rows_since_fit: int, live_rows: int) -> bool:

@@ -19,7 +19,9 @@ from wold_index.images.tiles import BATCH_PIXELS, Tiles, cut, tile_grid
 from wold_index.index.fitting import lots
 from wold_index.index.folders import digest_of
 from wold_index.index.tasks import Task, Unit
-from wold_index.storage.columns import BOX, item_table
+from wold_index.storage.columns import BOX, SOURCE_COLUMNS, item_table
+
+_NO_BOXES = np.empty((0, 4), np.int32)
 
 
 class Outcome(NamedTuple):
@@ -38,37 +40,44 @@ class Described(NamedTuple):
     table: pa.Table | None
 
 
+class _Items(NamedTuple):
+    """The columns of a unit's items. `shared` holds those of their source, once."""
+
+    ids: list[str]
+    boxes: np.ndarray
+    centres: np.ndarray | None
+    shared: dict[str, Any]
+
+
 def describe_task(task: Task) -> Described:
     """A file that cannot be read is an outcome. An image in memory that cannot is an error."""
     measurer = _Measurer(task)
-    outcomes, good = [], []
-    columns: dict[str, list[Any]] = {}
+    outcomes, read, kept = [], [], []
     for unit in task.units:
         before = measurer.count
         try:
-            outcome, own = _read(unit, task, measurer)
+            outcome, items = _read(unit, task, measurer)
         except (InvalidInputError, OSError) as error:
             if unit.source.file is None:
                 raise type(error)(f"image {unit.source.name!r}: {error}") from error
-            outcome, own = Outcome(problem=str(error)), {}
+            outcome = Outcome(problem=str(error))
+        else:
+            read.append(items)
+            kept += range(before, measurer.count)
         outcomes.append(outcome)
-        good += [outcome.problem is None] * (measurer.count - before)
-        for name, values in own.items():
-            columns.setdefault(name, []).extend(values)
-    if not any(good):
+    if not kept:
         return Described(outcomes, None)
     descriptors, probes = measurer.finish()
-    if not all(good):
-        descriptors = descriptors.take(np.array(good))
-    columns["$probe"] = [probes.get(row) for row, kept in enumerate(good) if kept]
+    if len(kept) < measurer.count:
+        descriptors = descriptors.take(kept)
+    columns = _columns(read) | {"$probe": list(map(probes.get, kept))}
     return Described(outcomes, item_table(columns, descriptors))
 
 
-def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, dict[str, list[Any]]]:
+def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, _Items]:
     """Pass a unit's regions to the measurer, and return their other columns."""
     source, settings = unit.source, task.settings
-    boxes: list[list[int]] = []
-    skipped = 0
+    parts, skipped = [_NO_BOXES], 0
     with open_image(source.image, settings.reading) as raster:
         # Taken before the pixels, so that a file changed in between counts as changed later.
         digest = unit.digest
@@ -78,11 +87,12 @@ def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, dict[
         rate = task.probe_rate(unit, grid[0] * grid[1])
         for tiles, scalars in _regions(raster, unit, task):
             measurer.add(tiles, rate, scalars)
-            boxes += _in_original_pixels(tiles.boxes, raster).tolist()
+            parts.append(tiles.boxes)
             skipped += tiles.skipped
         place = raster.georeference
+    boxes = _in_original_pixels(np.concatenate(parts), raster)
     if settings.tile:
-        ids = [f"{source.name}#{x},{y}" for x, y, _, _ in boxes]
+        ids = [f"{source.name}#{x},{y}" for x, y in zip(*boxes.T[:2].tolist(), strict=True)]
     elif settings.regions:
         ids = [f"{source.name}#region{number}" for number in range(1, len(boxes) + 1)]
     else:
@@ -94,16 +104,29 @@ def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, dict[
         "$stamp": source.stamp,
         "$digest": digest,
         "$sizes": [*raster.original_size, raster.width, raster.height] if settings.tile else None,
-        **dict.fromkeys(("$crs", "$transform", "$lon", "$lat")),
     }
-    own = dict(zip(BOX, map(list, zip(*boxes, strict=True)), strict=False))
-    if place is not None and boxes:
+    centres = None
+    if place is not None and len(boxes):
         original = place.resized(*raster.original_size)
         shared |= {"$crs": original.crs, "$transform": original.transform}
-        centres = np.array(boxes) @ [[1, 0, 0, 0], [0, 1, 0, 0], [0.5, 0, 0, 0], [0, 0.5, 0, 0]]
-        own["$lon"], own["$lat"] = original.footprints(centres)[:, 0].T.tolist()
-    columns = {name: [value] * len(boxes) for name, value in shared.items()} | own | {"$id": ids}
-    return Outcome(len(boxes), skipped, None if place is None else [*place.pixel_size]), columns
+        points = boxes @ [[1, 0, 0, 0], [0, 1, 0, 0], [0.5, 0, 0, 0], [0, 0.5, 0, 0]]
+        centres = original.footprints(points)[:, 0]
+    outcome = Outcome(len(boxes), skipped, None if place is None else [*place.pixel_size])
+    return outcome, _Items(ids, boxes, centres, shared)
+
+
+def _columns(read: list[_Items]) -> dict[str, Any]:
+    owners = pa.array(np.repeat(np.arange(len(read)), [len(items.ids) for items in read]))
+    sources = pa.RecordBatch.from_pylist(
+        [items.shared for items in read], pa.schema(SOURCE_COLUMNS)
+    )
+    columns: dict[str, Any] = {"$id": [name for items in read for name in items.ids]}
+    columns |= zip(SOURCE_COLUMNS, sources.take(owners).columns, strict=True)
+    columns |= zip(BOX, np.concatenate([items.boxes for items in read]).T, strict=True)
+    if any(items.centres is not None for items in read):
+        centres = [np.full((len(i.ids), 2), None) if i.centres is None else i.centres for i in read]
+        columns["$lon"], columns["$lat"] = np.concatenate(centres).T.tolist()
+    return columns
 
 
 def _regions(raster: Raster, unit: Unit, task: Task) -> Iterator[tuple[Tiles, dict[str, float]]]:
@@ -123,7 +146,7 @@ def _regions(raster: Raster, unit: Unit, task: Task) -> Iterator[tuple[Tiles, di
         box = np.array([patch.box])
         yield Tiles(box, grey[None], None if rgb is None else rgb[None]), patch.scalars
     if not patches:
-        yield Tiles(np.empty((0, 4), np.int32), np.empty((0, 0, 0)), None, skipped=1), {}
+        yield Tiles(_NO_BOXES, np.empty((0, 0, 0)), None, skipped=1), {}
 
 
 def _in_original_pixels(boxes: np.ndarray, raster: Raster) -> np.ndarray:
@@ -143,7 +166,8 @@ class _Measurer:
 
     task: Task
     count: int = 0
-    _waiting: list[tuple[Tiles, float, dict[str, float]]] = field(default_factory=list)
+    _waiting: list[tuple[Tiles, dict[str, float]]] = field(default_factory=list)
+    _rates: list[float] = field(default_factory=list)
     _pixels: int = 0
     _parts: list[Descriptors] = field(default_factory=list)
     _to_probe: dict[int, np.ndarray] = field(default_factory=dict)
@@ -155,7 +179,8 @@ class _Measurer:
             return
         if self._waiting and _shape(tiles) != _shape(self._waiting[0][0]):
             self._measure()
-        self._waiting.append((tiles, probe_rate, scalars))
+        self._waiting.append((tiles, scalars))
+        self._rates += [probe_rate] * len(tiles.grey)
         self.count += len(tiles.grey)
         self._pixels += tiles.grey.size
         if 2 * self._pixels >= BATCH_PIXELS:
@@ -169,8 +194,8 @@ class _Measurer:
         return Descriptors.concatenate(self._parts), self._probes
 
     def _measure(self) -> None:
-        batches, rates, scalars = zip(*self._waiting, strict=True)
-        self._waiting, self._pixels = [], 0
+        (batches, scalars), rates = zip(*self._waiting, strict=True), self._rates
+        self._waiting, self._rates, self._pixels = [], [], 0
         recipe = self.task.settings.recipe
         grey = _joined([tiles.grey for tiles in batches])
         rgb = None if batches[0].rgb is None else _joined([tiles.rgb for tiles in batches])
@@ -178,11 +203,11 @@ class _Measurer:
         for name in scalars[0]:
             descriptors.fields[name] = np.array([each[name] for each in scalars], np.float32)
         self._parts.append(descriptors)
-        drawn, first = lots(descriptors.gamma), self.count - len(grey)
-        for row in np.flatnonzero(drawn < np.repeat(rates, [len(t.grey) for t in batches])):
-            if drawn[row] not in self._probed:  # a duplicate would tell nothing new
-                self._probed.add(drawn[row])
-                self._to_probe[first + int(row)] = grey[row].copy()
+        first = self.count - len(grey)
+        for row, lot in enumerate(lots(descriptors.gamma).tolist()):
+            if lot < rates[row] and lot not in self._probed:  # a duplicate would tell nothing new
+                self._probed.add(lot)
+                self._to_probe[first + row] = grey[row].copy()
         if sum(region.size for region in self._to_probe.values()) >= BATCH_PIXELS:
             self._probe()
 
