@@ -36,7 +36,7 @@ _LEAST_STREAMED_BYTES = 1 << 20
 
 def has_image_suffix(path: str | os.PathLike[str]) -> bool:
     """Whether a file is named as an image. The "._x.jpg" that macOS leaves beside x.jpg is not."""
-    name = Path(path).name
+    name = os.path.basename(path)  # noqa: PTH119 (several times as quick)
     return _SUFFIX.search(name) is not None and not name.startswith("._")
 
 

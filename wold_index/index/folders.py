@@ -57,6 +57,11 @@ def file_of(source: Mapping[str, Any]) -> str:
     return source["$source"] if source.get("$file") is None else os.fsdecode(source["$file"])
 
 
+def path_inside(directory: str, folder: str) -> str:
+    """What comes before a file's name, in its path inside a folder at or above its directory."""
+    return "".join(f"{part}/" for part in Path(directory).relative_to(folder).parts)
+
+
 class Folders:
     """A snapshot's folders, each known by its absolute path and by its path from the index."""
 
@@ -90,7 +95,7 @@ class Folders:
         """The known folders that hold `directory`, nearest first, with its path inside each."""
         path = Path(directory)
         return [
-            (self._numbers[str(folder)], "".join(f"{p}/" for p in path.relative_to(folder).parts))
+            (self._numbers[str(folder)], path_inside(directory, str(folder)))
             for folder in (path, *path.parents)
             if str(folder) in self._numbers
         ]

@@ -1,9 +1,13 @@
 """Decide what an `add` must do: name each source, and tell the new and changed from the rest."""
 
+# A Path for each of a million files would take most of the time.
+# ruff: noqa: PTH100, PTH111, PTH112, PTH118, PTH119, PTH120
+
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import islice
+from os.path import abspath, basename, dirname, expanduser, isdir, join, split
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +15,7 @@ import numpy as np
 
 from wold_index.errors import InvalidInputError
 from wold_index.images.files import is_image_file
-from wold_index.index.folders import Folders, file_of, holds, stamp_of
+from wold_index.index.folders import Folders, file_of, holds, path_inside, stamp_of
 from wold_index.index.inputs import Input, checked_ids, is_path
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.walking import name_of, walk
@@ -38,17 +42,21 @@ class Plan:
 
     def inputs(self, images: list[Any]) -> list[Input]:
         """Those of `images` that must be described."""
-        located = {image: _located(image) for image in images if is_path(image)}
-        files = {path for path in located.values() if not Path(path).is_dir()}
+        real, above, home = cache(os.path.realpath), cache(self.folders.above), cache(self._home)
+        located = {image: _located(image, real) for image in images if is_path(image)}
+        files = {path for path in located.values() if not isdir(path)}
         loose = set(filter(is_image_file, files))
         parent = _common_parent(loose)
-        above = cache(self.folders.above)
         found: list[Input] = []
         for image in images:
             if not is_path(image):
                 found.append(Input("", image))
             elif (path := located[image]) in loose:
-                found.append(self._loose_file(path, parent, above(str(Path(path).parent))))
+                # A file is named from the first folder given above it, or else from `parent`.
+                directory, name = split(path)
+                given = [f for f in above(directory) if self.folders.entries[f[0]]["given"]]
+                number, inside = min(given) if given else home(directory, parent)
+                found.append(Input("", path, number, inside + name))
             elif path in files:
                 self.ignored.append(name_of(Path(path).name))
             else:
@@ -91,20 +99,16 @@ class Plan:
     def _is_under_given(self, path: str) -> bool:
         return not self._given_folders.isdisjoint(Path(path).parents)
 
-    def _loose_file(self, path: str, parent: str, above: list[tuple[int, str]]) -> Input:
-        """A file is named from the first folder given above it, or else its companions' parent."""
-        for number, inside in sorted(above):
-            if self.folders.entries[number]["given"]:
-                return Input("", path, number, inside + Path(path).name)
-        number = self.folders.register(parent, given=False)
-        return Input("", path, number, Path(path).relative_to(parent).as_posix())
+    def _home(self, directory: str, parent: str) -> tuple[int, str]:
+        """The number of `parent`, which was not given itself, and `directory` inside it."""
+        return self.folders.register(parent, given=False), path_inside(directory, parent)
 
     def _files_in(self, folder: str) -> list[Input]:
         number = self.folders.register(folder, given=True)
         self._given_folders.add(Path(folder))
         found = []
         for inside, names in walk(folder, str(self._snapshot.folder.path), self.failed):
-            directory = os.path.join(Path(folder, inside), "")  # noqa: PTH118
+            directory = join(Path(folder, inside), "")
             for name in names:
                 if is_image_file(path := directory + name):
                     found.append(Input("", path, number, inside + name))
@@ -118,9 +122,9 @@ class Plan:
         """A file that was indexed through a folder above or below keeps its name."""
         above = cache(self.folders.above)
         aliases = [
-            (each, number, inside + os.path.basename(each.image))  # noqa: PTH119
+            (each, number, inside + basename(each.image))
             for each in files
-            for number, inside in above(os.path.dirname(each.image))  # noqa: PTH120
+            for number, inside in above(dirname(each.image))
             if number != each.folder
         ]
         known = self._stored({name_of(file) for _, _, file in aliases})
@@ -206,17 +210,18 @@ class Plan:
         }
 
 
-def _located(image: Any) -> str:
+def _located(image: Any, real: Callable[[str], str]) -> str:
     """An absolute path, in which a link to a file keeps its own name."""
-    path = Path(os.path.abspath(os.path.expanduser(os.fsdecode(image))))  # noqa: PTH100, PTH111
+    path = abspath(expanduser(os.fsdecode(image)))
     if not os.fspath(image) or not os.path.lexists(path):
         raise InvalidInputError(f"there is no file or folder at {os.fspath(image)!r}")
-    return str(Path(os.path.realpath(path.parent), path.name))
+    directory, name = split(path)
+    return join(real(directory), name)
 
 
 def _common_parent(files: set[str]) -> str:
     try:
-        return os.path.commonpath({str(Path(path).parent) for path in files}) if files else ""
+        return os.path.commonpath(set(map(dirname, files))) if files else ""
     except ValueError as error:
         raise InvalidInputError("these files lie on several drives: add one at a time") from error
 
