@@ -57,11 +57,12 @@ def energy_ratio(
         store(half, at, load(spectrum, at))
     if not as_published:
         # No more power inside than on the rim. A hole there would ring like a period.
-        power, ceiling = half.reshape(-1), np.float32(0)
-        for at in rim:
-            ceiling = max(ceiling, power[at])
-        for at in inside:
-            power[at] = min(power[at], ceiling)
+        power: np.ndarray = half.reshape(-1)
+        ceiling = np.float32(0)
+        for offset in rim:
+            ceiling = max(ceiling, power[offset])
+        for offset in inside:
+            power[offset] = min(power[offset], ceiling)
     to_autocovariance(half, plane, work)
     variance = half[0, 0]
     return np.float32(1 if variance < FLAT else _near_share(half, as_published)), variance

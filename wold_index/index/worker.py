@@ -52,7 +52,8 @@ class _Items(NamedTuple):
 def describe_task(task: Task) -> Described:
     """A file that cannot be read is an outcome. An image in memory that cannot is an error."""
     measurer = _Measurer(task)
-    outcomes, read, kept = [], [], []
+    outcomes, read = [], []
+    kept: list[int] = []
     for unit in task.units:
         before = measurer.count
         try:
@@ -97,7 +98,7 @@ def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, _Item
         ids = [f"{source.name}#region{number}" for number in range(1, len(boxes) + 1)]
     else:
         ids = [source.name] * len(boxes)
-    shared = {
+    shared: dict[str, Any] = {
         "$source": source.name,
         "$folder": source.folder,
         "$file": None if source.file in (None, source.name) else os.fsencode(source.file or ""),
