@@ -52,6 +52,14 @@ def test_a_change_that_keeps_size_and_date_is_noticed(tmp_path, path):
     assert index.add(file).replaced == 1
 
 
+@pytest.mark.parametrize("side", [64, 1100])
+def test_a_touched_file_is_known_by_its_content_whether_read_at_once_or_not(tmp_path, path, side):
+    file = save(tmp_path / "a.bmp", noise(0, side))
+    index = wi.Index.build(path, file)
+    os.utime(file, (0, 0))
+    assert index.add(file).unchanged == 1
+
+
 def test_a_file_keeps_its_name_however_it_is_reached(folder, index):
     for way in (folder / "sub", folder.parent, folder / "sub" / "été.png", [folder, folder]):
         assert index.add(way).added == 0

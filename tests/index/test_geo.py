@@ -284,12 +284,13 @@ def test_a_box_of_an_indexed_raster_is_read_as_its_tiles_were(tmp_path):
         assert (hit.id, hit.distance) == (f"{path.name}#64,64", pytest.approx(0, abs=1e-3))
 
 
+@pytest.mark.parametrize("together", [False, True])
 @pytest.mark.parametrize("order", [1, -1])
-def test_plain_pictures_share_an_index_and_have_no_place(tmp_path, order):
+def test_plain_pictures_share_an_index_and_have_no_place(tmp_path, order, together):
     place = PLACES["projected"]
     Image.fromarray(ground(1)).save(tmp_path / "b.png")
     first, second = [write(tmp_path / "a.tif", *place), tmp_path / "b.png"][::order]
-    index = build(tmp_path, first)
+    index = build(tmp_path, first, *[second] * together)
     index.add([second])
     for _ in range(2):
         hits = everything(index)
