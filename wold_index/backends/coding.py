@@ -14,6 +14,7 @@ This holds for any groups and any scale. They are learned only to make the bound
 import numpy as np
 
 from wold_index.backends.distance import frozen, inner_kernel
+from wold_index.parallel import one_blas_thread
 
 # How one dimension enters its group's code. `least` and `most` are its extremes in the data.
 DIMENSION = np.dtype(
@@ -35,6 +36,7 @@ _LOSS_BUDGET = 0.15
 _WORST_MERGE = 0.22
 
 
+@one_blas_thread()
 def learn_coding(vectors: np.ndarray, rows: np.ndarray, bits: int) -> np.ndarray:
     """One DIMENSION record a column, fitted to a sample of `rows`."""
     picked = np.random.default_rng(0).choice(rows, min(len(rows), _SAMPLE_ROWS), replace=False)
