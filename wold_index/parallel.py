@@ -58,6 +58,23 @@ def map_on(
             future.cancel()
 
 
+@contextmanager
+def running_ahead(results: Iterator[Result], lead: int) -> Iterator[Iterator[Result]]:
+    """The same results, none of them None. A thread starts on them at once, up to `lead` ahead."""
+
+    def drawn() -> Iterator[Result]:
+        while (result := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, results, None))
+            yield result
+
+    pool = ThreadPoolExecutor(1)
+    try:
+        pending = deque(pool.submit(next, results, None) for _ in range(lead))
+        yield drawn()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def map_threads(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None
 ) -> Iterator[Result]:

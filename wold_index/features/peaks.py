@@ -47,7 +47,8 @@ def peak_geometry(height: int, width: int) -> tuple[np.ndarray, np.ndarray, floa
     angles = np.arange(8) * np.pi / 4
     ring = np.rint(_RING * np.stack([np.sin(angles), np.cos(angles)], axis=1) / cycles)
     weights = np.outer(taper(height), taper(width))
-    return cycles, ring.astype(np.intp), 2 * WINDOW * np.linalg.norm(weights) / weights.sum()
+    norm = np.sqrt(np.square(weights).sum())  # BLAS's would leave its threads spinning
+    return cycles, ring.astype(np.intp), 2 * WINDOW * norm / weights.sum()
 
 
 @kernel()

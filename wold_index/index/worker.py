@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +52,7 @@ class _Items(NamedTuple):
 
 def describe_task(task: Task) -> Described:
     """A file that cannot be read is an outcome. An image in memory that cannot is an error."""
+    _keep_freed_batches()
     measurer = _Measurer(task)
     outcomes, read = [], []
     kept: list[int] = []
@@ -73,6 +75,13 @@ def describe_task(task: Task) -> Described:
         descriptors = descriptors.take(kept)
     columns = _columns(read) | {"$probe": list(map(probes.get, kept))}
     return Described(outcomes, item_table(columns, descriptors))
+
+
+@cache
+def _keep_freed_batches() -> None:
+    """glibc keeps freed memory up to twice the largest block that it has seen freed, if that was
+    under 32 MiB. With less, each batch goes back to the system, and is faulted in again."""
+    np.empty(30 << 20, np.uint8)
 
 
 def _read(unit: Unit, task: Task, measurer: "_Measurer") -> tuple[Outcome, _Items]:

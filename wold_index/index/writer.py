@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from wold_index.index.segment import BATCH_ROWS, LEAST_BACKEND_ROWS, Segment
 from wold_index.index.settings import Settings
 from wold_index.index.snapshot import Snapshot
 from wold_index.models.fitted import Models
+from wold_index.parallel import running_ahead, thread_count
 from wold_index.storage import files, parquet
 from wold_index.storage.arrays import ArrayWriter
 from wold_index.storage.columns import in_batches
@@ -26,6 +28,8 @@ from wold_index.storage.manifest import Manifest, SegmentEntry
 MAX_SEGMENT_ROWS = 1024 * BATCH_ROWS
 # Rewriting this many rows costs no more than writing one.
 _ALWAYS_MERGED_ROWS = 64
+# About as many as are written while the models are fitted.
+_LEAD_BATCHES = 16
 
 
 @dataclass
@@ -93,15 +97,10 @@ class _Writer:
         if not total:
             return replace(manifest, segments=(), models=None, fitted_rows=0, rows_since_fit=0)
         since = manifest.rows_since_fit + change.described
-        if change.rewrite or refit_is_due(manifest.fitted_rows, since, total):
-            merged, models = remaining, self._fit(remaining)
-            with files.Sink(self._new_file("models")) as sink:
-                ArrayWriter(sink).finish(models.to_arrays())
-                stored = sink.finish()
-            manifest = replace(manifest, models=stored, fitted_rows=total, rows_since_fit=0)
-        else:
-            merged, models = self._due_for_merging(remaining), self._snapshot.models
-            manifest = replace(manifest, rows_since_fit=since)
+        refit = change.rewrite or refit_is_due(manifest.fitted_rows, since, total)
+        merged = remaining if refit else self._due_for_merging(remaining)
+        # Not fitted yet, so that Parquet can be written meanwhile.
+        models = cache(lambda: self._fit(remaining) if refit else self._snapshot.models)
         entries = [self._kept(segment) for segment in remaining if segment not in merged]
         rows = change.rows + sum(self._sizes[segment] for segment in merged)
         batches = self._batches(merged, change.tables())
@@ -110,7 +109,12 @@ class _Writer:
             part = islice(batches, math.ceil(size / BATCH_ROWS))
             with_backend = size >= LEAST_BACKEND_ROWS or size == total
             entries.append(self._write_segment(part, size, models, with_backend))
-        return replace(manifest, segments=tuple(entries))
+        manifest = replace(manifest, segments=tuple(entries), rows_since_fit=since)
+        if not refit:
+            return manifest
+        with files.Sink(self._new_file("models")) as sink:
+            ArrayWriter(sink).finish(models().to_arrays())
+            return replace(manifest, models=sink.finish(), fitted_rows=total, rows_since_fit=0)
 
     def _fit(self, segments: list[Segment]) -> Models:
         change = self._change
@@ -153,16 +157,22 @@ class _Writer:
         )
 
     def _write_segment(
-        self, batches: Iterable[pa.Table], rows: int, models: Models, with_backend: bool
+        self,
+        batches: Iterable[pa.Table],
+        rows: int,
+        models: Callable[[], Models],
+        with_backend: bool,
     ) -> SegmentEntry:
-        settings = self._settings
+        settings, threads = self._settings, thread_count(self._threads)
+        shared = threads > 1 and rows > BATCH_ROWS
         with (
             files.Sink(self._new_file("parquet")) as data,
             files.Sink(self._new_file("search")) as search,
-            closing(parquet.written_to(data, batches)) as tables,
+            closing(parquet.written_to(data, batches)) as written,
+            running_ahead(written, _LEAD_BATCHES) if shared else nullcontext(written) as tables,
         ):
             search_file.derive(
-                search, tables, settings, models, with_backend=with_backend, threads=self._threads
+                search, tables, settings, models(), with_backend=with_backend, threads=threads
             )
             # Readers notice a small search file that a power cut has spoilt, and derive it again.
             derived = search.finish(durable=search.tell() >= search_file.CHECKED_BYTES)
