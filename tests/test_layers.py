@@ -5,7 +5,7 @@ import wold_index
 
 PACKAGE = Path(wold_index.__file__).parent
 LAYERS = [
-    {"errors", "descriptors", "checks", "compiled", "parallel"},
+    {"errors", "descriptors", "checks", "compiled", "parallel", "blas"},
     {"images", "features", "regions", "models", "backends", "ranking", "storage"},
     {"index"},
     {"study", "pictures"},

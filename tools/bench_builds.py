@@ -21,6 +21,8 @@ from tools.report import print_rows
 from tools.timing import Comparison, Figure, spelled
 
 HUGE_SIDE = 30_000
+# On a shared host no run this long is undisturbed, so the mean of many says more than the best.
+PAIRS = 12
 
 
 def index_path(name: str) -> Path:
@@ -79,7 +81,8 @@ def comparisons() -> Iterator[Comparison]:
     ]:
         with tempfile.TemporaryDirectory() as folder:
             job = build_files, Path(folder, "index"), images, stride
-            one, two = np.min([[watched(*job, threads)[0] for threads in (1, 2)] for _ in "abc"], 0)
+            pairs = [[watched(*job, threads)[0] for threads in (1, 2)] for _ in range(PAIRS)]
+            one, two = np.mean(pairs, axis=0)
             count = len(wi.Index.open(job[1]))
         yield Comparison(f"build of {count:,} {what} on two cores", "one core", two, one, floor)
 

@@ -1,21 +1,17 @@
 """Ordered, bounded work on a thread pool or on any other executor."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from wold_index.checks import whole_number
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-_BLAS_LIMIT = threading.Lock()  # the limit is the whole process's
 
 
 def thread_count(threads: int | None) -> int:
@@ -25,20 +21,6 @@ def thread_count(threads: int | None) -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """On several threads BLAS rounds differently, and then spins on every core for a while."""
-    with _BLAS_LIMIT, _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def map_on(

@@ -5,13 +5,21 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import wold_index as wi
 from tests.support import noise
 from wold_index import errors
+from wold_index.index import writer
 from wold_index.storage import files
+
+
+def compact_on_two_threads(index):
+    with mock.patch.object(writer, "BATCH_ROWS", 16):
+        index.compact(threads=2)
+
 
 OPERATIONS = {
     "add": lambda index: index.add([noise(200), noise(201)], ids=["5", "new"], metadata={"n": 1}),
@@ -19,6 +27,7 @@ OPERATIONS = {
     "delete": lambda index: index.delete(["5", "tail"]),
     "update": lambda index: index.update_metadata("5", {"n": 1}),
     "compact": lambda index: index.compact(),
+    "compact on two threads": compact_on_two_threads,
 }
 
 

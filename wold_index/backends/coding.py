@@ -14,7 +14,7 @@ This holds for any groups and any scale. They are learned only to make the bound
 import numpy as np
 
 from wold_index.backends.distance import frozen, inner_kernel
-from wold_index.parallel import one_blas_thread
+from wold_index.blas import one_blas_thread
 
 # How one dimension enters its group's code. `least` and `most` are its extremes in the data.
 DIMENSION = np.dtype(

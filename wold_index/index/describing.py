@@ -4,12 +4,13 @@ import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from wold_index.blas import one_blas_thread
 from wold_index.errors import InvalidInputError, import_extra
 from wold_index.images.geo import same_scale
 from wold_index.index.fitting import Sample
@@ -75,8 +76,9 @@ class Rows:
             results = map_on(executor, describe_task, tasks(), in_flight)
         self._tell()
         try:
-            for described in results:
-                self._keep(sent.popleft(), described)
+            with one_blas_thread() if settings.regions else nullcontext():
+                for described in results:
+                    self._keep(sent.popleft(), described)
         except BaseException:
             for path in self._unresumable:
                 files.remove(path)

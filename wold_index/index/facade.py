@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import pyarrow as pa
 
+from wold_index.blas import one_blas_thread
 from wold_index.checks import flag, whole_number
 from wold_index.descriptors import Descriptors
 from wold_index.errors import ImageError, InvalidInputError, WoldIndexError
@@ -148,7 +149,8 @@ class Index:
         found = map_threads(
             lambda job: queries.by_each_image(snapshot, job, request), jobs, threads
         )
-        return [hits for some in found for hits in some]
+        with one_blas_thread():
+            return [hits for some in found for hits in some]
 
     def similarity_map(
         self,

@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from wold_index.blas import one_blas_thread
 from wold_index.errors import (
     InvalidInputError,
     MissingFeatureError,
@@ -185,6 +186,7 @@ class _Batch:
         return self.snapshot.records(rows)
 
 
+@one_blas_thread()
 def _distances(
     snapshot: Snapshot, query: Query, request: Request, rows: np.ndarray, threads: int | None
 ) -> np.ndarray:

@@ -5,18 +5,19 @@ metric whitens the evidence by W, keeps the axes along which the collection then
 compares directions from the collection's centre.
 """
 
+import threading
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from wold_index.blas import one_blas_thread
 from wold_index.compiled import kernel
 from wold_index.features.evidence import CONTRAST, WIDTH
 from wold_index.features.lanes import LANES, load, spread, store, total
 from wold_index.features.probes import KINDS
 from wold_index.models.neighbours import likely_pairs
 from wold_index.models.prior import built_in
-from wold_index.parallel import one_blas_thread
 
 AXES = 64
 # An embedding is a unit vector in int16, times this.
@@ -42,6 +43,9 @@ _OUTLIER = 8.0
 # One axis is this constant, in units of noise: directions mean nothing very near the centre.
 _LIFT = 3.0
 
+# The end of one fit would lift the limit on BLAS under another, and change its rounding.
+_ONE_FIT = threading.Lock()
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -56,7 +60,7 @@ class Metric:
     @classmethod
     def fit(cls, evidence: np.ndarray, probes: np.ndarray, *, harsh: bool = False) -> Self:
         """Calibrate on any number of items and probes, none included."""
-        with one_blas_thread():
+        with _ONE_FIT, one_blas_thread():
             evidence = _distinct(evidence)
             centre, prior = _centre(evidence), built_in().scatters
             offsets = evidence - centre
