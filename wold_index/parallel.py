@@ -41,18 +41,33 @@ def map_on(
 
 
 @contextmanager
-def running_ahead(results: Iterator[Result], lead: int) -> Iterator[Iterator[Result]]:
-    """The same results, none of them None. A thread starts on them at once, up to `lead` ahead."""
+def alongside(
+    work: Callable[[Job], object], jobs: Iterable[Job], slack: int
+) -> Iterator[Iterator[Job]]:
+    """The same jobs, while a thread does `work` on each in order. It starts at once, stays within
+    `slack` jobs of the caller, and has finished when the block ends. No slack needs no thread."""
+    pending: deque[Future[object]] = deque()
 
-    def drawn() -> Iterator[Result]:
-        while (result := pending.popleft().result()) is not None:
-            pending.append(pool.submit(next, results, None))
-            yield result
+    def handed_over() -> Iterator[Job]:
+        for job in jobs:
+            if slack:
+                pending.append(pool.submit(work, job))
+            else:
+                work(job)
+            if len(pending) > 2 * slack:
+                pending.popleft().result()
+            ahead.append(job)
+            if len(ahead) > slack:
+                yield ahead.popleft()
+        yield from ahead
 
+    ahead: deque[Job] = deque()
     pool = ThreadPoolExecutor(1)
     try:
-        pending = deque(pool.submit(next, results, None) for _ in range(lead))
-        yield drawn()
+        remaining = handed_over()
+        yield chain(list(islice(remaining, 1)), remaining)
+        for future in pending:
+            future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, islice
@@ -17,7 +16,7 @@ from wold_index.index.segment import BATCH_ROWS, LEAST_BACKEND_ROWS, Segment
 from wold_index.index.settings import Settings
 from wold_index.index.snapshot import Snapshot
 from wold_index.models.fitted import Models
-from wold_index.parallel import running_ahead, thread_count
+from wold_index.parallel import alongside, thread_count
 from wold_index.storage import files, parquet
 from wold_index.storage.arrays import ArrayWriter
 from wold_index.storage.columns import in_batches
@@ -28,8 +27,8 @@ from wold_index.storage.manifest import Manifest, SegmentEntry
 MAX_SEGMENT_ROWS = 1024 * BATCH_ROWS
 # Rewriting this many rows costs no more than writing one.
 _ALWAYS_MERGED_ROWS = 64
-# About as many as are written while the models are fitted.
-_LEAD_BATCHES = 16
+# About as many as are written to Parquet while the models are fitted, or the backend is built.
+_SLACK_BATCHES = 16
 
 
 @dataclass
@@ -164,18 +163,17 @@ class _Writer:
         with_backend: bool,
     ) -> SegmentEntry:
         settings, threads = self._settings, thread_count(self._threads)
-        shared = threads > 1 and rows > BATCH_ROWS
+        slack = _SLACK_BATCHES if threads > 1 and rows > BATCH_ROWS else 0
         with (
             files.Sink(self._new_file("parquet")) as data,
             files.Sink(self._new_file("search")) as search,
-            closing(parquet.written_to(data, batches)) as written,
-            running_ahead(written, _LEAD_BATCHES) if shared else nullcontext(written) as tables,
         ):
-            search_file.derive(
-                search, tables, settings, models(), with_backend=with_backend, threads=threads
-            )
-            # Readers notice a small search file that a power cut has spoilt, and derive it again.
-            derived = search.finish(durable=search.tell() >= search_file.CHECKED_BYTES)
+            with parquet.writing_rows(data) as write, alongside(write, batches, slack) as tables:
+                search_file.derive(
+                    search, tables, settings, models(), with_backend=with_backend, threads=threads
+                )
+                # Readers notice a small search file that a power cut has spoilt, and derive it.
+                derived = search.finish(durable=search.tell() >= search_file.CHECKED_BYTES)
             return SegmentEntry(rows, 0, search_file.layout(settings), data.finish(), derived)
 
     def _new_file(self, suffix: str) -> Path:

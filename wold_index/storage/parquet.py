@@ -1,7 +1,7 @@
 """Segments and deletion lists as Parquet. pyarrow.parquet loads late: searches never need it."""
 
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,26 +14,30 @@ from wold_index.storage.files import StoredFile
 GROUP_ROWS = 1024
 
 
-def written_to(sink: Any, tables: Iterable[pa.Table]) -> Generator[pa.Table, None, None]:
-    """Pass the tables on, writing each to `sink`. The file is whole once they are exhausted."""
+@contextmanager
+def writing_rows(sink: Any) -> Iterator[Callable[[pa.Table], None]]:
+    """A function that writes tables to `sink`. The file is whole when the block ends."""
     import pyarrow.parquet as pq
 
+    writer = None
+
+    def write(table: pa.Table) -> None:
+        nonlocal writer
+        if writer is None:
+            features = descriptor_columns(table.schema)  # too noisy to repay compression
+            writer = pq.ParquetWriter(
+                sink,
+                table.schema,
+                compression={n: "zstd" for n in table.column_names if n not in features},
+                use_dictionary=list(SOURCE_COLUMNS),
+                write_statistics=False,
+                write_page_checksum=True,
+            )
+            stack.enter_context(writer)
+        writer.write_table(table, GROUP_ROWS)
+
     with ExitStack() as stack:
-        writer = None
-        for table in tables:
-            if writer is None:
-                features = descriptor_columns(table.schema)  # too noisy to repay compression
-                writer = pq.ParquetWriter(
-                    sink,
-                    table.schema,
-                    compression={n: "zstd" for n in table.column_names if n not in features},
-                    use_dictionary=list(SOURCE_COLUMNS),
-                    write_statistics=False,
-                    write_page_checksum=True,
-                )
-                stack.enter_context(writer)
-            yield table
-            writer.write_table(table, GROUP_ROWS)
+        yield write
 
 
 class RowReader:
