@@ -8,6 +8,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from tools.timing import Comparison, Figure, spelled
 
 HUGE_SIDE = 30_000
 # On a shared host no run this long is undisturbed, so the mean of many says more than the best.
-PAIRS = 12
+ROUNDS = 12
 
 
 def index_path(name: str) -> Path:
@@ -73,18 +74,31 @@ def _timed(seconds: Any, build: Callable[..., None], *arguments: Any) -> None:
     seconds.value = time.perf_counter() - start
 
 
+def two_core_round(images: Any, stride: int | None) -> tuple[float, float, float, int]:
+    """The seconds that a build takes on one thread, on two, and on one beside a second such build;
+    and its items. Those two share only the machine, so they show what its second core is worth."""
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
+
+        def seconds(name: str, threads: int = 1) -> float:
+            return watched(build_files, Path(folder, name), images, stride, threads)[0]
+
+        one, two = seconds("one"), seconds("two", 2)
+        beside = sum(pool.map(seconds, ["left", "right"])) / 2
+        return one, two, beside, len(wi.Index.open(Path(folder, "two")))
+
+
 def comparisons() -> Iterator[Comparison]:
     small_files = datasets.data_folder() / "aerial" / "ucmerced"
     for what, images, stride, floor in [
         ("tiles", datasets.aerial_paths()[::2], datasets.AERIAL_STRIDE, 1.8),
         ("whole 256×256 JPEGs", small_files, None, None),
     ]:
-        with tempfile.TemporaryDirectory() as folder:
-            job = build_files, Path(folder, "index"), images, stride
-            pairs = [[watched(*job, threads)[0] for threads in (1, 2)] for _ in range(PAIRS)]
-            one, two = np.mean(pairs, axis=0)
-            count = len(wi.Index.open(job[1]))
-        yield Comparison(f"build of {count:,} {what} on two cores", "one core", two, one, floor)
+        rounds = [two_core_round(images, stride) for _ in range(ROUNDS)]
+        one, two, beside, count = np.mean(rounds, axis=0)
+        yield Comparison(f"build of {count:,.0f} {what} on two cores", "one core", two, one, floor)
+        yield Comparison(
+            "control: two such builds at once, a core each", "in turn", beside, 2 * one
+        )
 
 
 def figures() -> Iterator[Figure]:
