@@ -41,8 +41,11 @@ def as_tiles(batches: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
     return (tile for batch in batches for tile in (batch + 0.5).astype(np.uint8))
 
 
-def build_aerial(path: Path, name: str, count: int | None = None) -> None:
-    wi.Index.build(path, islice(as_tiles(datasets.aerial_tiles(name)), count), overwrite=True)
+def build_aerial(
+    path: Path, name: str, count: int | None = None, threads: int | None = None
+) -> None:
+    tiles = islice(as_tiles(datasets.aerial_tiles(name)), count)
+    wi.Index.build(path, tiles, threads=threads, overwrite=True)
 
 
 def build_files(path: Path, images: Any, stride: int | None, threads: int | None = None) -> None:
@@ -111,6 +114,8 @@ def figures() -> Iterator[Figure]:
             f"{spelled(large[0])} ({large[0] / small[0]:.1f} times as long), {large[1]:.2f} GB",
             "linear, under 1.5 GB",
         )
+        memory = watched(build_aerial, Path(folder, "small"), "1M", None, 16)[1]
+        yield Figure("the same on 16 threads", f"{memory:.2f} GB", "under 1.5 GB")
         _write_huge(file := Path(folder, "huge.tif"))
         seconds, memory = watched(build_files, Path(folder, "huge"), file, datasets.TILE)
         yield Figure(

@@ -13,6 +13,8 @@ from wold_index.checks import whole_number
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+JOBS_A_THREAD = 3  # in flight, so that one slow job leaves no thread idle
+
 
 def thread_count(threads: int | None) -> int:
     """`threads`, or by default the CPUs that this process may use."""
@@ -83,4 +85,4 @@ def map_threads(
         yield from map(work, chain(first, remaining))
         return
     with ThreadPoolExecutor(count) as pool:
-        yield from map_on(pool, work, chain(first, remaining), in_flight=3 * count)
+        yield from map_on(pool, work, chain(first, remaining), JOBS_A_THREAD * count)

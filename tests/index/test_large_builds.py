@@ -5,11 +5,12 @@ import os
 import signal
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 
 import wold_index as wi
 from tests.support import ids_of, noise, save
@@ -54,6 +55,42 @@ def test_bands_and_threads_do_not_change_the_result(path, folder, local, small_t
     assert described.count("large.tif") == 5
     assert_same(index, local)
     assert seen[-1] == (pytest.approx(25), 25, len(local)) and len(seen) > 5
+
+
+@pytest.mark.parametrize("workers", ["one thread", "eight threads", "an executor"])
+@pytest.mark.parametrize("form", ["array", "PIL image", "file's content"])
+def test_the_pictures_that_wait_are_bounded_in_bytes(tmp_path, path, monkeypatch, form, workers):
+    pixels = np.random.default_rng(0).integers(0, 256, (32, 32, 4), np.uint8) | 1
+    Image.fromarray(pixels).save(tmp_path / "one.png")
+    forms = {"array": pixels, "PIL image": Image.fromarray(pixels)}
+    picture = forms.get(form, (tmp_path / "one.png").read_bytes())
+    monkeypatch.setattr(tasks, "_WAITING_BYTES", 64 * pixels.nbytes)
+    done, waiting = [0], []
+
+    def stream():
+        for drawn in range(400):
+            waiting.append(drawn - done[-1])
+            yield picture
+
+    with ThreadPoolExecutor(2) as pool:
+        options = {"one thread": {"threads": 1}, "eight threads": {"threads": 8}}
+        options = options.get(workers, {"executor": pool, "threads": 2})
+        index = wi.Index.build(path, stream(), progress=lambda n, *_: done.append(n), **options)
+    assert len(index) == 400
+    assert max(waiting) <= 2 * 64 + 16  # each task may go one picture over its share
+
+
+def test_large_pictures_are_drawn_from_a_stream_one_at_a_time(path, monkeypatch):
+    monkeypatch.setattr(tasks, "_WAITING_BYTES", 1)
+    done, waiting = [0], []
+
+    def stream():
+        for drawn in range(6):
+            waiting.append(drawn - done[-1])
+            yield noise(drawn, 1000, 1000) / 255
+
+    wi.Index.build(path, stream(), threads=1, progress=lambda n, *_: done.append(n))
+    assert max(waiting) <= 1
 
 
 def test_a_process_pool_gives_the_local_result(path, folder, local, small_tasks):

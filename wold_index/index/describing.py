@@ -18,7 +18,7 @@ from wold_index.index.inputs import Input
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.tasks import Task, Unit, tasks_of, units_of
 from wold_index.index.worker import Described, Outcome, describe_task
-from wold_index.parallel import map_on, map_threads, thread_count
+from wold_index.parallel import JOBS_A_THREAD, map_on, map_threads, thread_count
 from wold_index.storage import files
 from wold_index.storage.staging import read_staged, stage, staged_notes
 
@@ -63,16 +63,18 @@ class Rows:
         self._total = len(inputs) if isinstance(inputs, list) else None
         units = self._not_staged(units_of(inputs, self._total, settings))
         sent: deque[Task] = deque()
+        in_flight = JOBS_A_THREAD * thread_count(threads)
+        if executor is not None:
+            in_flight = max(in_flight, _LEAST_IN_FLIGHT)
 
         def tasks() -> Iterator[Task]:
-            for task in tasks_of(units, settings, len(self._snapshot)):
+            for task in tasks_of(units, settings, len(self._snapshot), in_flight):
                 sent.append(task)
                 yield task
 
         if executor is None:
             results = map_threads(describe_task, tasks(), threads)
         else:
-            in_flight = max(_LEAST_IN_FLIGHT, 3 * thread_count(threads))
             results = map_on(executor, describe_task, tasks(), in_flight)
         self._tell()
         try:

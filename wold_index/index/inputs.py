@@ -29,6 +29,13 @@ def is_path(image: Any) -> bool:
     return isinstance(image, str | os.PathLike)
 
 
+def bytes_held(image: Any) -> int:
+    """About how much memory an image takes before it is read. A path takes none."""
+    if isinstance(image, bytes | bytearray):
+        return len(image)
+    return getattr(image, "nbytes", 4 * getattr(image, "width", 0) * getattr(image, "height", 0))
+
+
 def is_many(values: Any) -> bool:
     """Whether this is a collection of values, and not one value that happens to be iterable."""
     iterable = isinstance(values, Iterable) and getattr(values, "ndim", None) != 0

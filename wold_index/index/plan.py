@@ -16,7 +16,7 @@ import numpy as np
 from wold_index.errors import InvalidInputError
 from wold_index.images.files import is_image_file
 from wold_index.index.folders import Folders, file_of, holds, path_inside, stamp_of
-from wold_index.index.inputs import Input, checked_ids, is_path
+from wold_index.index.inputs import Input, bytes_held, checked_ids, is_path
 from wold_index.index.snapshot import Snapshot
 from wold_index.index.walking import name_of, walk
 
@@ -67,7 +67,7 @@ class Plan:
 
     def stream(self, images: Iterator[Any]) -> Iterator[Input]:
         """The same for an iterator, which is drawn from only as fast as it is described."""
-        while chunk := list(islice(images, 16)):
+        while chunk := _next_few(images):
             if any(map(is_path, chunk)):  # a file's name depends on the others'
                 chunk += images
             yield from self.inputs(chunk)
@@ -208,6 +208,16 @@ class Plan:
             for segment, _, local in self._snapshot.split(firsts)
             for source in segment.view.sources.take(segment.view.runs_of(local)).to_pylist()
         }
+
+
+def _next_few(images: Iterator[Any]) -> list[Any]:
+    """Small pictures are planned together, which is quicker. Large ones would fill the memory."""
+    few, size = [], 0
+    for image in islice(images, 16):
+        few.append(image)
+        if (size := size + bytes_held(image)) >= 1 << 22:
+            break
+    return few
 
 
 def _located(image: Any, real: Callable[[str], str]) -> str:

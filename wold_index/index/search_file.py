@@ -24,6 +24,8 @@ _VERSION = 1
 _BACKEND = "backend."
 # A reader checksums smaller files before it trusts them, which takes a few milliseconds.
 CHECKED_BYTES = 1 << 24
+# Arrow keeps what it has freed, which NumPy cannot use. That matters beside this many vector bytes.
+_RELEASING_BYTES = 1 << 25
 
 
 def layout(settings: Settings) -> str:
@@ -98,6 +100,25 @@ def derive(
     threads: int | None,
 ) -> None:
     """Write the search file of these rows. Only their vectors and listed columns are held."""
+    writer = ArrayWriter(sink)
+    vectors = _write_rows(writer, tables, settings, models, threads)
+    saved = {}
+    if with_backend:
+        if vectors.nbytes >= _RELEASING_BYTES:
+            pa.default_memory_pool().release_unused()
+        built = find_backend(settings.backend).build(vectors, settings.backend_options, threads)
+        saved = {_BACKEND + name: array for name, array in built.save().items()}
+    writer.finish(saved)
+
+
+def _write_rows(
+    writer: ArrayWriter,
+    tables: Iterable[pa.Table],
+    settings: Settings,
+    models: Models,
+    threads: int | None,
+) -> np.ndarray:
+    """Write all but the backend, and return the vectors in order of id."""
 
     def prepare(table: pa.Table) -> tuple[np.ndarray, pa.Table, pa.Table, np.ndarray]:
         records = derive_records(descriptors_of(table), models, settings.recipe)
@@ -107,7 +128,6 @@ def derive(
         copied = listed.take(np.arange(len(table)))
         return records, copied, table.select(list(SOURCE_COLUMNS)).take(starts), starts
 
-    writer = ArrayWriter(sink)
     vectors, items, sources, run_starts, count = [], [], [], [], 0
     for records, listed, runs, starts in map_threads(prepare, tables, threads):
         writer.append("records", records)
@@ -128,14 +148,13 @@ def derive(
     writer.append("source_keys", np.frombuffer(keys, np.int64))
     writer.append("items", table_bytes(_without_empty_columns(item_table)))
     writer.append("sources", table_bytes(_without_empty_columns(source_table)))
-    saved = {}
-    if with_backend:
-        joined = np.concatenate(vectors)
-        vectors.clear()
-        joined = joined[by_id]
-        built = find_backend(settings.backend).build(joined, settings.backend_options, threads)
-        saved = {_BACKEND + name: array for name, array in built.save().items()}
-    writer.finish(saved)
+    places = np.empty_like(by_id)
+    places[by_id] = np.arange(count)
+    ordered, start = np.empty((count, vectors[0].shape[1]), np.float32), 0
+    for part in vectors:  # joining them first would take a third copy
+        ordered[places[start : start + len(part)]] = part
+        start += len(part)
+    return ordered
 
 
 def _run_starts(names: pa.ChunkedArray) -> np.ndarray:

@@ -13,12 +13,14 @@ from wold_index.features.windows import WINDOW
 from wold_index.images.reading import open_image
 from wold_index.images.tiles import tile_grid
 from wold_index.index.folders import digest_of, size_in
-from wold_index.index.inputs import Input
+from wold_index.index.inputs import Input, bytes_held
 from wold_index.index.settings import Settings
 
 # Tasks start small, so that a short job uses every core, and grow, so that a long one stages
 # few files. These are in windows of 128×128.
 _LEAST_TASK, _MOST_TASK, _TASK_SHARE = 128, 2048, 1 / 32
+# Of pictures in memory, for all the tasks in flight: more workers get smaller tasks.
+_WAITING_BYTES = 1 << 27
 _PIXELS_A_BYTE = 3  # of a compressed file, roughly
 _LEAST_SPLIT_BYTES = 1 << 18  # smaller files are not even opened to see
 _BAND_TILES = 1024
@@ -75,19 +77,23 @@ def units_of(inputs: Iterable[Input], count: int | None, settings: Settings) -> 
             yield from (Unit(source, peers, rows, 1 / len(bands), digest) for rows in bands)
 
 
-def tasks_of(units: Iterable[Unit], settings: Settings, held: int) -> Iterator[Task]:
+def tasks_of(
+    units: Iterable[Unit], settings: Settings, held: int, in_flight: int
+) -> Iterator[Task]:
     """A band is a task of its own."""
     group: list[Unit] = []
-    work = done = 0.0
+    work = size = done = 0.0
     for unit in units:
         if unit.rows is not None:
             yield Task(settings, held, [unit])
             continue
         group.append(unit)
         work += _windows(unit.source, settings)
-        if work >= min(max(_LEAST_TASK, done * _TASK_SHARE), _MOST_TASK):
+        size += bytes_held(unit.source.image)
+        enough = min(max(_LEAST_TASK, done * _TASK_SHARE), _MOST_TASK)
+        if work >= enough or size * in_flight >= _WAITING_BYTES:
             yield Task(settings, held, group)
-            group, work, done = [], 0.0, done + min(work, _MOST_TASK)
+            group, work, size, done = [], 0.0, 0.0, done + min(work, _MOST_TASK)
     if group:
         yield Task(settings, held, group)
 

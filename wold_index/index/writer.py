@@ -28,7 +28,7 @@ MAX_SEGMENT_ROWS = 1024 * BATCH_ROWS
 # Rewriting this many rows costs no more than writing one.
 _ALWAYS_MERGED_ROWS = 64
 # About as many as are written to Parquet while the models are fitted, or the backend is built.
-_SLACK_BATCHES = 16
+_SLACK_BATCHES = 8
 
 
 @dataclass
