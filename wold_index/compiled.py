@@ -5,9 +5,15 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 # Sums may be reordered, so that they vectorize; infinities and NaNs keep their meaning.
 REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+_CHOSEN_FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
+# The float32 values in one vector register, or in two short ones. numba caches by CPU features.
+REGISTER = 16 if "+avx512f" in _FEATURES else 8
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -14,8 +14,16 @@ Lanes then run along the cells, and each product is formed once.
 
 import numpy as np
 
-from wold_index.compiled import kernel
-from wold_index.features.lanes import LANES, accumulate, aligned_zeros, load, spread, store
+from wold_index.compiled import REGISTER, kernel
+from wold_index.features.lanes import (
+    LANES,
+    accumulate,
+    added,
+    aligned_zeros,
+    load,
+    load_register,
+    store,
+)
 
 # As a share of the second differences' energy: a thousand times float32's rounding error.
 RIDGE = 1e-4
@@ -48,16 +56,16 @@ def _deal(block: np.ndarray, step: int, columns: int, plane: int) -> np.ndarray:
 
 @kernel(forceinline=True)
 def _products(phases: np.ndarray, ys: tuple, xs: tuple) -> tuple:
-    """c, u_k and their products in pairs, for one pixel of sixteen cells.
+    """c, u_k and their products in pairs, for one pixel of REGISTER cells.
 
     c is the pixel and u_k = s_k − 2c. Second differences are small, so float32 holds their sums.
     """
     (above, level, below), (left, x, right) = ys, xs
-    c = load(phases, level + x)
-    u0 = load(phases, level + right) + load(phases, level + left) - (c + c)
-    u1 = load(phases, below + x) + load(phases, above + x) - (c + c)
-    u2 = load(phases, below + right) + load(phases, above + left) - (c + c)
-    u3 = load(phases, above + right) + load(phases, below + left) - (c + c)
+    c = load_register(phases, level + x)
+    u0 = load_register(phases, level + right) + load_register(phases, level + left) - (c + c)
+    u1 = load_register(phases, below + x) + load_register(phases, above + x) - (c + c)
+    u2 = load_register(phases, below + right) + load_register(phases, above + left) - (c + c)
+    u3 = load_register(phases, above + right) + load_register(phases, below + left) - (c + c)
     return (
         c, u0, u1, u2, u3, c * c, c * u0, c * u1, c * u2, c * u3,
         u0 * u0, u0 * u1, u0 * u2, u0 * u3, u1 * u1, u1 * u2, u1 * u3, u2 * u2, u2 * u3, u3 * u3,
@@ -169,7 +177,8 @@ def fit_windows(block: np.ndarray, window: int, step: int, distances: np.ndarray
     places = _in_lanes(down * columns)
     strip = aligned_zeros(_in_lanes(places + window // step))
     pitch = _in_lanes(len(strip) + window // step * columns)
-    run, own = aligned_zeros(_SUMS * _RUN), aligned_zeros(_SUMS * LANES)
+    run = aligned_zeros(_SUMS * _RUN)
+    zeros = _products(run, (0, 0, 0), (0, 0, 0))
     cell_sums = aligned_zeros(_SUMS * pitch)
     window_sums = aligned_zeros(_SUMS * places)
     out = np.empty((5 * len(distances), down, across), np.float32)
@@ -179,15 +188,15 @@ def fit_windows(block: np.ndarray, window: int, step: int, distances: np.ndarray
         window_sums.fill(0)
         for part in range(0 if window % step else 3, 4):
             low, right = part // 2, part % 2
-            for first in range(0, cells, LANES):
+            cell_sums.fill(0)
+            for first in range(0, cells, REGISTER):
+                sums = zeros
                 for y in range(edges[low], edges[low + 1]):
                     ys = (first + at_y[y - d], first + at_y[y], first + at_y[y + d])
                     for x in range(edges[right], edges[right + 1]):
                         xs = (at_x[np.uintp(x - d)], at_x[np.uintp(x)], at_x[np.uintp(x + d)])
-                        accumulate(own, 0, LANES, _products(phases, ys, xs))
-                for q in range(_SUMS):
-                    store(cell_sums, q * pitch + first, load(own, q * LANES))
-                    store(own, q * LANES, spread(0.0))
+                        sums = added(sums, _products(phases, ys, xs))
+                accumulate(cell_sums, first, pitch, sums)
             for q in range(_SUMS):
                 _copy(cell_sums, q * pitch, strip, 0, len(strip))
                 for y in range(1, window // step + 1 - low):

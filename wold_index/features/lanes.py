@@ -3,10 +3,14 @@
 LLVM maps them onto whatever vector registers the CPU has. Unlike a loop left to its vectorizer,
 they cannot fall back to scalar code, and they fix the order of every sum. Offsets count elements
 of a C-contiguous float32 array, whatever its shape, and are not checked.
+
+Without AVX-512, sixteen lanes take two registers, and a loop with many values runs out of them. It
+can take REGISTER lanes at a time instead, which changes no result: each lane does the same sums.
 """
 
 import operator
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,57 +18,93 @@ from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, overload, register_model
 
-from wold_index.compiled import kernel
+from wold_index.compiled import REGISTER, kernel
 
 # numba's annotations describe how an intrinsic is defined, not how kernels call it.
 intrinsic: Any = extending.intrinsic
 
 LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+# Rounds that zip a square's upper rows with its lower ones, and so transpose it. AVX2 is quick only
+# at moving a register's halves whole, or at zipping within them.
+_ZIPS = {
+    16: 4 * [[[half + i // 2 + 16 * (i % 2) for i in range(16)] for half in (0, 8)]],
+    8: [
+        [[0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]],
+        *2 * [[[0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]]],
+    ],
+}
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Lanes{width}")
+        self.width = width
 
 
-_LANES = _LanesType("Lanes")
+_LANES = _LanesType(LANES)
+
+
+def _vector(width: int) -> Any:
+    return ir.VectorType(ir.FloatType(), width)
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, front_type: Any) -> None:
-        super().__init__(manager, front_type, _VECTOR)
+        super().__init__(manager, front_type, _vector(front_type.width))
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def _pointer(
+    context: Any, builder: Any, width: int, array_type: Any, array: Any, offset: Any
+) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [offset]), _vector(width).as_pointer())
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(
-        first, second, ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks)
+        first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
     )
 
 
-@intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    """The sixteen elements from `offset` on."""
+def _sources(width: int) -> tuple[Any, Any]:
+    """The two ways to make lanes. Everything else takes its width from its operands."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values), align=4)
+    @intrinsic
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        """The elements from `offset` on."""
 
-    return _LANES(array, types.intp), emit
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_pointer(context, builder, width, array, *values), align=4)
+
+        return _LanesType(width)(array, types.intp), emit
+
+    @intrinsic
+    def spread(_: Any, number: Any) -> Any:
+        """`number` in every lane."""
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            first = builder.insert_element(_vector(width)(None), values[0], ir.IntType(32)(0))
+            return _shuffle(builder, first, first, [0] * width)
+
+        return _LanesType(width)(types.float32), emit
+
+    return load, spread
+
+
+load, spread = _sources(LANES)
+load_register, spread_register = _sources(REGISTER)
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    """Overwrite the sixteen elements from `offset` on."""
+    """Overwrite the elements from `offset` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _pointer(context, builder, array, *values[:2]), align=4)
+        pointer = _pointer(context, builder, lanes.width, array, *values[:2])
+        builder.store(values[2], pointer, align=4)
 
-    return types.void(array, types.intp, _LANES), emit
+    return types.void(array, types.intp, lanes), emit
 
 
 @intrinsic
@@ -77,7 +117,7 @@ def accumulate(_: Any, array: Any, offset: Any, step: Any, terms: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         for i in range(len(terms)):
             at = builder.add(values[1], builder.mul(values[2], values[2].type(i)))
-            pointer = _pointer(context, builder, array, values[0], at)
+            pointer = _pointer(context, builder, terms[i].width, array, values[0], at)
             term = builder.extract_value(values[3], i)
             builder.store(builder.fadd(builder.load(pointer, align=4), term), pointer, align=4)
 
@@ -85,14 +125,14 @@ def accumulate(_: Any, array: Any, offset: Any, step: Any, terms: Any) -> Any:
 
 
 @intrinsic
-def spread(_: Any, number: Any) -> Any:
-    """`number` in every lane."""
+def added(_: Any, sums: Any, terms: Any) -> Any:
+    """Two tuples of lanes, added in pairs. Unlike sums in an array, these can stay in registers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), values[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, first, [0] * LANES)
+        pairs = ([builder.extract_value(each, i) for each in values] for i in range(len(sums)))
+        return context.make_tuple(builder, sums, [builder.fadd(*pair) for pair in pairs])
 
-    return _LANES(types.float32), emit
+    return sums(sums, sums), emit
 
 
 def _greater(builder: Any, a: Any, b: Any) -> Any:
@@ -138,13 +178,13 @@ def larger(_: Any, a: Any, b: Any) -> Any:
     return _LANES(_LANES, _LANES), lambda context, builder, signature, ab: _greater(builder, *ab)
 
 
-def _each_lane(name: str, operands: int = 1) -> tuple[Any, Callable[..., Any]]:
+def _each_lane(name: str, lanes: Any, operands: int = 1) -> tuple[Any, Callable[..., Any]]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * operands)
-        function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f32", fnty=kind)
+        kind = ir.FunctionType(values[0].type, [values[0].type] * operands)
+        function = builder.module.declare_intrinsic(f"llvm.{name}.v{lanes.width}f32", fnty=kind)
         return builder.call(function, values)
 
-    return _LANES(*[_LANES] * operands), emit
+    return lanes(*[lanes] * operands), emit
 
 
 @intrinsic
@@ -153,19 +193,19 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
 
     Left to choose what to fuse, LLVM chooses differently for fresh and for cached kernels.
     """
-    return _each_lane("fmuladd", 3)
+    return _each_lane("fmuladd", a, 3)
 
 
 @intrinsic
 def root(_: Any, lanes: Any) -> Any:
     """`np.sqrt(lanes)`."""
-    return _each_lane("sqrt")
+    return _each_lane("sqrt", lanes)
 
 
 @intrinsic
 def absolute(_: Any, lanes: Any) -> Any:
     """`np.abs(lanes)`."""
-    return _each_lane("fabs")
+    return _each_lane("fabs", lanes)
 
 
 @intrinsic
@@ -173,10 +213,10 @@ def at_least(_: Any, a: Any, b: Any) -> Any:
     """An integer with a bit set for each lane in which a ≥ b."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(LANES))
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(a.width))
         return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(_LANES, _LANES), emit
+    return types.int64(a, a), emit
 
 
 @intrinsic
@@ -200,16 +240,20 @@ def transpose(_: Any, source: Any, start: Any, step: Any, target: Any, to: Any, 
     """Copy a 16×16 block, with rows at start + i·step, to columns of rows at to + i·stride."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def rows_of(array_type: Any, array: Any, first: Any, gap: Any) -> list[Any]:
-            offsets = [builder.add(first, builder.mul(gap, gap.type(i))) for i in range(LANES)]
-            return [_pointer(context, builder, array_type, array, at) for at in offsets]
+        def rows_of(kind: Any, block: Any, top: int, left: int) -> list[Any]:
+            array, first, gap = block
+            first = builder.add(first, gap.type(left))
+            steps = (builder.mul(gap, gap.type(top + i)) for i in range(REGISTER))
+            offsets = (builder.add(first, step) for step in steps)
+            return [_pointer(context, builder, REGISTER, kind, array, at) for at in offsets]
 
-        rows = [builder.load(row, align=4) for row in rows_of(source, *values[:3])]
-        zips = [[half + i // 2 + LANES * (i % 2) for i in range(LANES)] for half in (0, 8)]
-        for _round in range(4):  # four perfect shuffles of 16 rows are a transposition
-            rows = [_shuffle(builder, rows[i], rows[i + 8], z) for i in range(8) for z in zips]
-        for row, pointer in zip(rows, rows_of(target, *values[3:]), strict=True):
-            builder.store(row, pointer, align=4)
+        for y, x in product(range(0, LANES, REGISTER), repeat=2):
+            rows = [builder.load(row, align=4) for row in rows_of(source, values[:3], y, x)]
+            for zips in _ZIPS[REGISTER]:
+                pairs = zip(rows, rows[REGISTER // 2 :], strict=False)
+                rows = [_shuffle(builder, *pair, picks) for pair in pairs for picks in zips]
+            for row, pointer in zip(rows, rows_of(target, values[3:], x, y), strict=True):
+                builder.store(row, pointer, align=4)
 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
 
@@ -219,11 +263,11 @@ def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any],
 
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _LANES(a, b), lambda context, builder, signature, ab: instruction(builder, *ab)
+        return a(a, b), lambda context, builder, signature, ab: instruction(builder, *ab)
 
     @overload(function)
     def pick(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        return (lambda a, b: apply(a, b)) if a == b == _LANES else None
+        return (lambda a, b: apply(a, b)) if a == b and isinstance(a, _LanesType) else None
 
 
 _define(operator.add, ir.IRBuilder.fadd)

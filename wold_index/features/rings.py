@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from wold_index.compiled import kernel
+from wold_index.compiled import REGISTER, kernel
 from wold_index.features.lanes import (
     LANES,
     absolute,
@@ -23,8 +23,10 @@ from wold_index.features.lanes import (
     at_least,
     fused,
     load,
+    load_register,
     root,
     spread,
+    spread_register,
     store,
     total,
 )
@@ -49,25 +51,28 @@ _TIE = 1e-3
 # The bit planes of a ring: signs, rises and falls by neighbour, then which pixels are which.
 _RISES, _FALLS = NEIGHBOURS, 2 * NEIGHBOURS
 _DARK, _BRIGHT, _ALL, _PLANES = range(3 * NEIGHBOURS, 3 * NEIGHBOURS + 4)
-# A plane has sixteen bits for each set of lanes, and a cache line spare: planes that were a power
-# of two apart would compete for the same lines.
-_RUNS = WINDOW * WINDOW // LANES + 32
+# A plane has a run of bits for each register, and a cache line spare: planes that were a power of
+# two apart would compete for the same lines.
+_RUN, _RUNS = np.dtype(f"uint{REGISTER}").type, (WINDOW * WINDOW + 512) // REGISTER
 _INSIDE = np.repeat(np.array([1, 0], np.float32), WINDOW)
 
 
 @kernel(forceinline=True)
 def _ring(plane: np.ndarray, at: int, radius: int, gain: Any) -> tuple:
     """gain × d_k, from the right-hand neighbour on, clockwise."""
-    step, centre = min(radius, 2), load(plane, at)
-    right, left = load(plane, at + radius) - centre, load(plane, at - radius) - centre
-    down = load(plane, at + radius * PITCH) - centre
-    up = load(plane, at - radius * PITCH) - centre
-    a = load(plane, at + step * (PITCH + 1)) - centre
-    b = load(plane, at + step * (PITCH - 1)) - centre
-    c = load(plane, at - step * (PITCH + 1)) - centre
-    d = load(plane, at - step * (PITCH - 1)) - centre
+    step, centre = min(radius, 2), load_register(plane, at)
+    right, left = (
+        load_register(plane, at + radius) - centre,
+        load_register(plane, at - radius) - centre,
+    )
+    down = load_register(plane, at + radius * PITCH) - centre
+    up = load_register(plane, at - radius * PITCH) - centre
+    a = load_register(plane, at + step * (PITCH + 1)) - centre
+    b = load_register(plane, at + step * (PITCH - 1)) - centre
+    c = load_register(plane, at - step * (PITCH + 1)) - centre
+    d = load_register(plane, at - step * (PITCH - 1)) - centre
     if radius == 1:  # interpolate onto the circle; at radius 3, (2, 2) is near enough to it
-        far, near = spread(0.5), spread(0.2071)
+        far, near = spread_register(0.5), spread_register(0.2071)
         a, b = fused(near, right + down, far * a), fused(near, down + left, far * b)
         c, d = fused(near, left + up, far * c), fused(near, up + right, far * d)
     return right * gain, a * gain, down * gain, b * gain, left * gain, c * gain, up * gain, d * gain
@@ -76,10 +81,10 @@ def _ring(plane: np.ndarray, at: int, radius: int, gain: Any) -> tuple:
 @kernel(forceinline=True)
 def _note_signs(d: tuple, level: Any, inside: Any, bits: np.ndarray, run: int) -> None:
     for k in range(NEIGHBOURS):
-        bits[np.uintp(k * _RUNS + run)] = at_least(d[k], spread(_TIE))
-        bits[np.uintp((_RISES + k) * _RUNS + run)] = at_least(d[k], spread(0.5))
-        bits[np.uintp((_FALLS + k) * _RUNS + run)] = at_least(spread(-0.5), d[k])
-    every, dark = at_least(inside, spread(1.0)), at_least(spread(_TIE), level)
+        bits[np.uintp(k * _RUNS + run)] = at_least(d[k], spread_register(_TIE))
+        bits[np.uintp((_RISES + k) * _RUNS + run)] = at_least(d[k], spread_register(0.5))
+        bits[np.uintp((_FALLS + k) * _RUNS + run)] = at_least(spread_register(-0.5), d[k])
+    every, dark = at_least(inside, spread_register(1.0)), at_least(spread_register(_TIE), level)
     bits[np.uintp(_DARK * _RUNS + run)] = every & dark
     bits[np.uintp(_BRIGHT * _RUNS + run)] = every & ~dark
     bits[np.uintp(_ALL * _RUNS + run)] = every
@@ -88,9 +93,13 @@ def _note_signs(d: tuple, level: Any, inside: Any, bits: np.ndarray, run: int) -
 @kernel(forceinline=True)
 def _note_harmonics(d: tuple, level: Any, row: np.ndarray, at: int) -> None:
     """Keep the pixels' levels, in deviations, and their harmonics, for `_shape_terms`."""
-    quarter, oblique, tiny = spread(0.25), spread(0.25 * 0.70710678), spread(_TINY**2)
+    quarter, oblique, tiny = (
+        spread_register(0.25),
+        spread_register(0.25 * 0.70710678),
+        spread_register(_TINY**2),
+    )
     pairs = d[0] + d[4], d[1] + d[5], d[2] + d[6], d[3] + d[7]
-    s = ((pairs[0] + pairs[2]) + (pairs[1] + pairs[3])) * spread(0.125)
+    s = ((pairs[0] + pairs[2]) + (pairs[1] + pairs[3])) * spread_register(0.125)
     hx, hy = (pairs[0] - pairs[2]) * quarter, (pairs[1] - pairs[3]) * quarter
     across, along = (d[0] - d[4]) * quarter, (d[2] - d[6]) * quarter
     falling, rising = d[1] - d[5], d[3] - d[7]
@@ -107,13 +116,17 @@ def _note_harmonics(d: tuple, level: Any, row: np.ndarray, at: int) -> None:
 @kernel(forceinline=True)
 def _shape_terms(row: np.ndarray, at: int) -> tuple:
     """The terms whose means `_summarize` names."""
-    level, s = load(row, at), load(row, at + WINDOW)
-    gx, gy = load(row, at + 2 * WINDOW), load(row, at + 3 * WINDOW)
-    hx, hy = load(row, at + 4 * WINDOW), load(row, at + 5 * WINDOW)
-    tx, ty = load(row, at + 6 * WINDOW), load(row, at + 7 * WINDOW)
-    g, h, e = load(row, at + 8 * WINDOW), load(row, at + 9 * WINDOW), load(row, at + 10 * WINDOW)
-    one = spread(1.0)
-    damp, per_gg, per_h = one / (e + spread(0.1)), one / (g * g), one / h
+    level, s = load_register(row, at), load_register(row, at + WINDOW)
+    gx, gy = load_register(row, at + 2 * WINDOW), load_register(row, at + 3 * WINDOW)
+    hx, hy = load_register(row, at + 4 * WINDOW), load_register(row, at + 5 * WINDOW)
+    tx, ty = load_register(row, at + 6 * WINDOW), load_register(row, at + 7 * WINDOW)
+    g, h, e = (
+        load_register(row, at + 8 * WINDOW),
+        load_register(row, at + 9 * WINDOW),
+        load_register(row, at + 10 * WINDOW),
+    )
+    one = spread_register(1.0)
+    damp, per_gg, per_h = one / (e + spread_register(0.1)), one / (g * g), one / h
     x2, y2 = (gx * gx - gy * gy) * per_gg, (gx + gx) * gy * per_gg
     x4, y4 = x2 * x2 - y2 * y2, (x2 + x2) * y2
     spot, ridge = s * damp, fused(x2, hx, y2 * hy)
@@ -136,32 +149,35 @@ def measure_ring(
     rows, columns = height - 2 * radius, width - 2 * radius
     pixels = (rows + skip - 1) // skip * columns
     first = radius * (PITCH + 1)
-    sizes = spread(0.0)
-    for y in range(0, rows, skip):
-        for x in range(0, columns, LANES):
-            d = _ring(plane, first + y * PITCH + x, radius, spread(1.0))
-            size = absolute(d[0])
-            for k in range(1, 8):
-                size = size + absolute(d[k])
-            sizes = sizes + size * load(_INSIDE, WINDOW - columns + x)
-    mean_size = total(sizes) / (8 * pixels)
-    gain = spread(1 / mean_size if mean_size > 1e-5 else 0.0)
+    padded, sizes = (columns + LANES - 1) // LANES * LANES, np.empty(LANES, np.float32)
+    for lane in range(0, LANES, REGISTER):
+        part = spread_register(0.0)
+        for y in range(0, rows, skip):
+            for x in range(lane, padded, LANES):
+                d = _ring(plane, first + y * PITCH + x, radius, spread_register(1.0))
+                size = absolute(d[0])
+                for k in range(1, 8):
+                    size = size + absolute(d[k])
+                part = part + size * load_register(_INSIDE, WINDOW - columns + x)
+        store(sizes, lane, part)
+    mean_size = total(load(sizes, 0)) / (8 * pixels)
+    gain = spread_register(1 / mean_size if mean_size > 1e-5 else 0.0)
 
     sums, band = aligned_zeros(_SUMS * LANES), aligned_zeros(_MAPS * WINDOW)
     cells = aligned_zeros((rows // _CELL + 1) * _MAPS * _CELLS)
-    bits, run = np.empty(_PLANES * _RUNS, np.uint16), 0
+    bits, run = np.empty(_PLANES * _RUNS, _RUN), 0
     row = aligned_zeros(_NOTED * WINDOW)
     for y in range(0, rows, skip):
-        for x in range(0, columns, LANES):
-            at, inside = first + y * PITCH + x, load(_INSIDE, WINDOW - columns + x)
-            d, level = _ring(plane, at, radius, gain * inside), load(plane, at)
+        for x in range(0, padded, REGISTER):
+            at, inside = first + y * PITCH + x, load_register(_INSIDE, WINDOW - columns + x)
+            d, level = _ring(plane, at, radius, gain * inside), load_register(plane, at)
             _note_signs(d, level, inside, bits, run)
             run += 1
             _note_harmonics(d, level, row, x)
         # A loop of its own is short enough for the processor to overlap its slow quotients.
-        for x in range(0, columns, LANES):
+        for x in range(0, padded, REGISTER):
             terms = _shape_terms(row, x)
-            accumulate(sums, 0, LANES, terms)
+            accumulate(sums, x & (LANES - 1), LANES, terms)
             # |g|, and the bearings of orders 2 and 4, by column.
             accumulate(band, x, WINDOW, (terms[0], terms[16], terms[17], terms[18], terms[19]))
         if (y + skip) % _CELL == 0 or y + skip >= rows:
@@ -180,8 +196,8 @@ def measure_ring(
 @kernel()
 def _add_histograms(bits: np.ndarray, runs: int, pixels: int, out: np.ndarray) -> None:
     """Square roots of the shares, which evens out their sampling noise."""
-    words = (runs + 3) // 4
-    bits[_DARK:, runs : 4 * words] = 0
+    words = (runs * REGISTER + 63) // 64
+    bits[_DARK:, runs : words * 64 // REGISTER] = 0
     planes, counts = bits.view(np.uint64), np.empty(CLASSES, np.int64)
     for i, (first, chosen) in enumerate(((0, _DARK), (0, _BRIGHT), (_RISES, _ALL), (_FALLS, _ALL))):
         count_classes(planes[first : first + NEIGHBOURS], planes[chosen, :words], counts)
