@@ -1,5 +1,6 @@
 """A whole query, and opening, adding to and starting on a million. python -m tools.bench_index"""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -95,6 +96,8 @@ def _sharing(index: wi.Index) -> Figure:
 
 
 def _processes(index: wi.Index) -> Iterator[Figure]:
+    # As pip does. Under PYTHONDONTWRITEBYTECODE, a clone would compile its source on every run.
+    compileall.compile_dir(wi.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(query_tiles(1)[0]).save(query := f"{folder}/query.png")
         commands = [[*COMMAND, "search", str(index.path), query], [*COMMAND, "--help"]]
