@@ -178,7 +178,7 @@ def fit_windows(block: np.ndarray, window: int, step: int, distances: np.ndarray
     strip = aligned_zeros(_in_lanes(places + window // step))
     pitch = _in_lanes(len(strip) + window // step * columns)
     run = aligned_zeros(_SUMS * _RUN)
-    zeros = _products(run, (0, 0, 0), (0, 0, 0))
+    zeros = _products(run, (0, 0, 0), (0, 0, 0))  # `run` is blank: numba cannot repeat a tuple
     cell_sums = aligned_zeros(_SUMS * pitch)
     window_sums = aligned_zeros(_SUMS * places)
     out = np.empty((5 * len(distances), down, across), np.float32)

@@ -68,7 +68,7 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
 
 
 def _sources(width: int) -> tuple[Any, Any]:
-    """The two ways to make lanes. Everything else takes its width from its operands."""
+    """The two ways to make lanes. `total`, `largest`, `choose` and `larger` need all sixteen."""
 
     @intrinsic
     def load(_: Any, array: Any, offset: Any) -> Any:
