@@ -1,7 +1,6 @@
 """The search command."""
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -67,7 +66,6 @@ def search(
     if box is not None and not images:
         raise InvalidInputError("--box crops an image, and none was given")
     index = index_class().open(path)
-    _keep_scipy_unloaded()
     from wold_index.index.outputs import check_output
 
     for target in filter(None, (sheet, geojson)):
@@ -117,20 +115,6 @@ def parsed_options(where: str | None, candidates: str | None, scales: str | None
         raise InvalidInputError(f"--scales must be like 0.7,1,1.4, not {scales!r}") from None
     count = int(candidates) if candidates and candidates.isdecimal() else candidates
     return {"where": parse_json("--where", where), "candidates": count, "scales": zooms}
-
-
-def _keep_scipy_unloaded() -> None:
-    """Spare a search an eighth of its time.
-
-    With its first kernel numba imports scipy.linalg, only to learn whether a BLAS is at hand. No
-    kernel of ours calls one, so it is asked now, while that import fails.
-    """
-    modules: dict[str, Any] = sys.modules
-    if modules.setdefault("scipy.linalg", None) is None:
-        try:
-            import numba.np.arraymath  # noqa: F401
-        finally:
-            del modules["scipy.linalg"]
 
 
 def _query_picture(index: "Index", images: Any, box: Any, ids: Any) -> "Image | None":
