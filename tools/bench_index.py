@@ -26,7 +26,7 @@ from tools.report import print_rows
 from tools.timing import Comparison, Figure, best_seconds, spelled
 
 COMMAND = [sys.executable, "-m", "wold_index"]
-IMPORTS = "import numba, numpy, pyarrow, typer, PIL.Image"
+IMPORTS = "import numba, numpy, pyarrow, click, PIL.Image"
 
 
 def query_tiles(count: int) -> list[np.ndarray]:

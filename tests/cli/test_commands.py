@@ -161,7 +161,7 @@ def imported_by(*arguments):
 def test_help_and_search_import_nothing_that_they_do_not_need(built):
     assert not imported_by("--help") & {"numpy", "numba", "pyarrow", "rich"}
     heavy = {"pandas", "faiss", "pyarrow.compute", "pyarrow.parquet", "scipy.ndimage", "rasterio"}
-    heavy |= {"scipy.linalg"}
+    heavy |= {"scipy.linalg", "numba.np.linalg", "pydantic"}
     assert not imported_by("search", "i.wold", "crop.png") & heavy
 
 
@@ -176,3 +176,12 @@ def test_a_first_run_says_that_it_is_compiling_and_later_ones_do_not(tmp_path):
             command, capture_output=True, text=True, env=environment, check=True
         )
         assert result.stderr.count("Compiling") == expected
+
+
+@pytest.mark.parametrize("command", ["search", "study fit"])
+def test_ctrl_c_is_quiet_and_has_its_own_status(run, monkeypatch, command):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("wold_index.cli.common.parse_json", interrupt)
+    assert run(*command.split(), "i.wold") == (130, "", "")

@@ -9,10 +9,10 @@ import matplotlib
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from click.testing import CliRunner
 from markdown_it import MarkdownIt
 from matplotlib.text import Text
 from PIL import Image
-from typer.testing import CliRunner
 
 import wold_index as wi
 from tests.support import gammas, noise, save_textures

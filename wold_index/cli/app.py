@@ -1,35 +1,51 @@
 """The list of commands."""
 
-from typer import Typer
+import sys
+from typing import Any
+
+from click import Context, Group
 
 from wold_index.cli import building, demo, keeping, looking, maps, searching, serve, study
 
-app = Typer(
+_INTERRUPTED = 130
+
+
+class _Commands(Group):
+    def list_commands(self, ctx: Context) -> list[str]:
+        return list(self.commands)  # in our order, not the alphabet's
+
+    def invoke(self, ctx: Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click's own status would be that of an error
+            sys.exit(_INTERRUPTED)
+
+
+app = _Commands(
     help="Find similar textures. Start with: wold-index demo",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        demo.demo,
+        building.build,
+        searching.search,
+        serve.serve,
+        building.add,
+        keeping.delete,
+        keeping.update_metadata,
+        keeping.info,
+        keeping.scan,
+        keeping.count,
+        keeping.verify,
+        keeping.compact,
+        keeping.reindex,
+        keeping.export,
+        looking.explain,
+        looking.segment,
+        maps.draw_map,
+        _Commands(
+            "study",
+            help="Measure search on your own images, index or vectors.",
+            commands=[study.retrieval, study.filtering, study.tradeoff, study.fit],
+        ),
+    ],
 )
-for command in (
-    demo.demo,
-    building.build,
-    searching.search,
-    serve.serve,
-    building.add,
-    keeping.delete,
-    keeping.update_metadata,
-    keeping.info,
-    keeping.scan,
-    keeping.count,
-    keeping.verify,
-    keeping.compact,
-    keeping.reindex,
-    keeping.export,
-    looking.explain,
-    looking.segment,
-):
-    app.command()(command)
-app.command("map")(maps.draw_map)
-app.add_typer(study.app, name="study")

@@ -1,10 +1,11 @@
 """The commands that put images or vectors into an index."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Exit, Option
+from click import argument, command, option
 
 from wold_index.cli import options as shared
 from wold_index.cli.common import given, index_class, parse_json, print_json, progress_bar
@@ -14,85 +15,90 @@ if TYPE_CHECKING:
     from wold_index.index.facade import Index
     from wold_index.index.ingest import Report
 
-_HELP = "Folders and images, or one .npy or .parquet file of vectors."
-Paths = Annotated[list[Path], Argument(metavar="PATH...", help=_HELP)]
-_ADDING = ("metadata", "metadata_key", "threads", "scheduler")
-_FILTER = ("backend", "normalization", "overwrite")
-_CUTTING = ("tile", "stride", "regions", "preset", "resolution", *shared.READING)
+_paths = argument(
+    "paths",
+    metavar="PATH...",
+    type=Path,
+    nargs=-1,
+    required=True,
+    help="Folders and images, or one .npy or .parquet file of vectors.",
+)
+_scheduler = option(
+    "--scheduler", metavar="ADDRESS", help="Describe the images on this Dask cluster."
+)
+_FOR_VECTORS_TOO = (
+    *("metadata", "metadata_key", "threads"),
+    *("backend", "backend_options", "normalization", "overwrite"),
+)
 _SOME_FAILED = 3
 
 
+@command
+@shared.index
+@_paths
+@option("--tile", type=int, help="Index square tiles of this side.")
+@shared.stride
+@option("--regions", is_flag=True, default=None, help="Index textured regions.")
+@option("--preset", help="default, photo or paper.")
+@shared.metadata
+@shared.backend
+@shared.reading
+@shared.max_pixels
+@shared.resolution
+@option("--overwrite", is_flag=True, help="Replace an existing index.")
+@shared.threads
+@_scheduler
+@shared.as_json
 def build(
-    path: shared.IndexPath,
-    paths: Paths,
-    tile: Annotated[int | None, Option(help="Index square tiles of this side.")] = None,
-    stride: Annotated[int | None, Option(help="The step between tiles. [default: tile]")] = None,
-    regions: Annotated[bool | None, Option("--regions", help="Index textured regions.")] = None,
-    preset: Annotated[str | None, Option(help="default, photo or paper.")] = None,
-    metadata: shared.MetadataFile = None,
-    metadata_key: shared.MetadataKey = None,
-    backend: shared.Backend = None,
-    backend_options: shared.BackendOptions = None,
-    normalization: shared.Normalization = None,
-    band: shared.Band = None,
-    max_side: shared.MaxSide = None,
-    max_pixels: shared.MaxPixels = None,
-    value_range: shared.ValueRange = None,
-    resolution: Annotated[
-        float | None, Option(help="Resample georeferenced rasters to these metres a pixel.")
-    ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing index.")] = False,
-    threads: shared.Threads = None,
-    scheduler: shared.Scheduler = None,
-    as_json: shared.AsJson = False,
+    path: Path, paths: tuple[Path, ...], backend_options: str | None, as_json: bool, **options: Any
 ) -> None:
     """Make an index. If it is stopped, running it again resumes."""
-    options = given(locals(), (*_ADDING, *_FILTER, *_CUTTING))
+    options = given(options)
     options["backend_options"] = parse_json("--backend-options", backend_options)
     if _are_vectors(paths):
-        _refuse_for_vectors(options, (*_CUTTING, "scheduler"))
+        _refuse_for_vectors(options)
         index = index_class().from_vectors(path, paths[0], **options)
     else:
         with progress_bar() as progress:
-            index = index_class().build(path, paths, progress=progress, **options)
+            index = index_class().build(path, list(paths), progress=progress, **options)
     assert index.report is not None
     _tell(index, index.report, as_json)
 
 
-def add(
-    path: shared.IndexPath,
-    paths: Paths,
-    prune: Annotated[
-        bool | None, Option("--prune", help="Drop files that have vanished from these folders.")
-    ] = None,
-    metadata: shared.MetadataFile = None,
-    metadata_key: shared.MetadataKey = None,
-    threads: shared.Threads = None,
-    scheduler: shared.Scheduler = None,
-    as_json: shared.AsJson = False,
-) -> None:
+@command
+@shared.index
+@_paths
+@option(
+    "--prune", is_flag=True, default=None, help="Drop files that have vanished from these folders."
+)
+@shared.metadata
+@shared.threads
+@_scheduler
+@shared.as_json
+def add(path: Path, paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Add new and changed files to an index."""
-    options = given(locals(), (*_ADDING, "prune"))
+    options = given(options)
     index = index_class().open(path)
     if _are_vectors(paths) != index.snapshot.settings.vectors_only:
         takes = "images" if _are_vectors(paths) else "one .npy or .parquet file of vectors"
         raise InvalidInputError(f"this index takes {takes}")
     if _are_vectors(paths):
-        _refuse_for_vectors(options, ("prune", "scheduler"))
+        _refuse_for_vectors(options)
         report = index.add(paths[0], **options)
     else:
         with progress_bar() as progress:
-            report = index.add(paths, progress=progress, **options)
+            report = index.add(list(paths), progress=progress, **options)
     _tell(index, report, as_json)
 
 
-def _are_vectors(paths: list[Path]) -> bool:
+def _are_vectors(paths: tuple[Path, ...]) -> bool:
     return len(paths) == 1 and paths[0].suffix.lower() in (".npy", ".parquet")
 
 
-def _refuse_for_vectors(options: dict[str, object], names: tuple[str, ...]) -> None:
-    for name in given(options, names):
-        raise InvalidInputError(f"--{name.replace('_', '-')} is for images, not for vectors")
+def _refuse_for_vectors(options: dict[str, object]) -> None:
+    for name in options:
+        if name not in _FOR_VECTORS_TOO:
+            raise InvalidInputError(f"--{name.replace('_', '-')} is for images, not for vectors")
 
 
 def _tell(index: "Index", report: "Report", as_json: bool) -> None:
@@ -112,4 +118,4 @@ def _tell(index: "Index", report: "Report", as_json: bool) -> None:
             if count:
                 print(f"  {what}: {count:,}")
     if report.failed:
-        raise Exit(_SOME_FAILED)
+        sys.exit(_SOME_FAILED)

@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -56,9 +56,22 @@ def parse_json(option: str, text: str | None) -> Any:
         raise InvalidInputError(f"{option} must be JSON, in single quotes: {error}") from error
 
 
-def given(arguments: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-    """Those of a command's arguments that have these names and were set."""
-    return {name: value for name, value in arguments.items() if name in names and value is not None}
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's options that were set."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def parsed_options(options: dict[str, Any]) -> dict[str, Any]:
+    """The search options that were set, as Python takes them."""
+    parsed = given(options | {"where": parse_json("--where", options["where"])})
+    if (scales := parsed.get("scales")) is not None:
+        try:
+            parsed["scales"] = [float(zoom) for zoom in scales.split(",")]
+        except ValueError:
+            raise InvalidInputError(f"--scales must be like 0.7,1,1.4, not {scales!r}") from None
+    if parsed.get("candidates", "").isdecimal():
+        parsed["candidates"] = int(parsed["candidates"])
+    return parsed
 
 
 def index_class() -> "type[Index]":

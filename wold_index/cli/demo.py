@@ -2,9 +2,8 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument
+from click import argument, command
 
 from wold_index.cli.common import index_class, printable, progress_bar, save_picture, say
 from wold_index.cli.searching import print_hits
@@ -14,9 +13,11 @@ _TEXTURES, _SIDE, _TILE = 36, 384, 128
 _MARK = "made-by-wold-index-demo"
 
 
-def demo(
-    folder: Annotated[Path, Argument(help="Where to write everything.")] = Path("wold-demo"),
-) -> None:
+@command
+@argument(
+    "folder", type=Path, default="wold-demo", help="Where to write everything. [default: wold-demo]"
+)
+def demo(folder: Path) -> None:
     """Synthesise textures, index them, search, and draw the hits."""
     if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
         raise InvalidInputError(f"{folder} holds other files: name a new folder for the demo")

@@ -1,9 +1,9 @@
 """The commands that look after an index."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+from click import argument, command, option
 
 from wold_index.cli import options as shared
 from wold_index.cli.common import (
@@ -16,10 +16,11 @@ from wold_index.cli.common import (
     say,
 )
 
-Ids = Annotated[list[str] | None, Argument(metavar="ID...", help="Ids of items or of sources.")]
 
-
-def info(path: shared.IndexPath, as_json: shared.AsJson = False) -> None:
+@command
+@shared.index
+@shared.as_json
+def info(path: Path, as_json: bool) -> None:
     """Show an index's size, settings and columns."""
     summary = index_class().open(path).info()
     if as_json:
@@ -34,13 +35,13 @@ def info(path: shared.IndexPath, as_json: shared.AsJson = False) -> None:
             print(f"{name.replace('_', ' '):18}{printable(text)}")
 
 
-def scan(
-    path: shared.IndexPath,
-    where: shared.Where = None,
-    within: shared.Within = None,
-    limit: Annotated[int | None, Option(help="At most this many items.")] = None,
-    as_json: shared.AsJson = False,
-) -> None:
+@command
+@shared.index
+@shared.where
+@shared.within
+@option("--limit", type=int, help="At most this many items.")
+@shared.as_json
+def scan(path: Path, where: str | None, within: Any, limit: int | None, as_json: bool) -> None:
     """List items and their metadata."""
     from wold_index.index.hits import json_value
 
@@ -53,29 +54,39 @@ def scan(
         print_table(table.column_names, (list(row.values()) for row in rows))
 
 
-def count(path: shared.IndexPath, where: shared.Where = None, within: shared.Within = None) -> None:
+@command
+@shared.index
+@shared.where
+@shared.within
+def count(path: Path, where: str | None, within: Any) -> None:
     """Count the items that match."""
     print(index_class().open(path).count(parse_json("--where", where), within=within))
 
 
-def delete(path: shared.IndexPath, ids: Ids = None, where: shared.Where = None) -> None:
+@command
+@shared.index
+@argument("ids", metavar="[ID]...", nargs=-1, help="Ids of items or of sources.")
+@shared.where
+def delete(path: Path, ids: tuple[str, ...], where: str | None) -> None:
     """Delete items or whole sources, by id or by a condition."""
     index = index_class().open(path)
-    deleted = index.delete(ids or None, where=parse_json("--where", where))
+    deleted = index.delete(list(ids) or None, where=parse_json("--where", where))
     print(f"Items deleted: {deleted:,}. The index holds {len(index):,}.")
 
 
-def update_metadata(
-    path: shared.IndexPath,
-    table: Annotated[Path, Argument(metavar="TABLE", help="A CSV or Parquet table.")],
-    metadata_key: shared.MetadataKey = None,
-) -> None:
+@command
+@shared.index
+@argument("table", type=Path, help="A CSV or Parquet table.")
+@shared.metadata_key
+def update_metadata(path: Path, table: Path, metadata_key: str | None) -> None:
     """Set metadata from a table with a column of file names or ids."""
     updated = index_class().open(path).update_metadata(None, table, metadata_key=metadata_key)
     print(f"Items updated: {updated:,}.")
 
 
-def verify(path: shared.IndexPath) -> None:
+@command
+@shared.index
+def verify(path: Path) -> None:
     """Checksum every file, and name those that are damaged."""
     from wold_index.index import inspection
     from wold_index.storage.folder import Folder
@@ -84,29 +95,33 @@ def verify(path: shared.IndexPath) -> None:
     print("Every file is whole.")
 
 
-def compact(path: shared.IndexPath, threads: shared.Threads = None) -> None:
+@command
+@shared.index
+@shared.threads
+def compact(path: Path, threads: int | None) -> None:
     """Merge the segments, drop deleted rows, refit, and rebuild the search files."""
-    reindex(path, threads=threads)
+    _reindex(path, threads=threads)
 
 
-def reindex(
-    path: shared.IndexPath,
-    backend: shared.Backend = None,
-    backend_options: shared.BackendOptions = None,
-    normalization: shared.Normalization = None,
-    threads: shared.Threads = None,
-) -> None:
+@command
+@shared.index
+@shared.backend
+@shared.threads
+def reindex(path: Path, backend_options: str | None, **options: Any) -> None:
     """Change the backend or the normalization. It needs no pictures."""
-    options = given(locals(), ("backend", "normalization", "threads"))
-    index = index_class().open(path)
-    index.reindex(backend_options=parse_json("--backend-options", backend_options), **options)
-    print(f"The index holds {len(index):,} items in {index.info()['bytes']:,} bytes.")
+    _reindex(path, backend_options=parse_json("--backend-options", backend_options), **options)
 
 
-def export(
-    path: shared.IndexPath,
-    out: Annotated[Path, Argument(metavar="OUT", help="The Parquet file to write.")],
-) -> None:
+@command
+@shared.index
+@argument("out", type=Path, help="The Parquet file to write.")
+def export(path: Path, out: Path) -> None:
     """Write the live items, with their features, as one Parquet file."""
     index_class().open(path).export(out)
     say(f"Wrote {out}")
+
+
+def _reindex(path: Path, **options: Any) -> None:
+    index = index_class().open(path)
+    index.reindex(**given(options))
+    print(f"The index holds {len(index):,} items in {index.info()['bytes']:,} bytes.")

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+from click import command, option
 
 from wold_index.cli import options as shared
 from wold_index.cli.common import announce, given, print_json, print_table, save_picture
@@ -12,23 +12,19 @@ from wold_index.cli.common import announce, given, print_json, print_table, save
 if TYPE_CHECKING:
     from wold_index.images.picture import Picture
 
-Out = Annotated[
-    Path | None, Option("--out", "-o", help="The picture to write. [default: named after IMAGE]")
-]
+_out = option("-o", "--out", type=Path, help="The picture to write. [default: named after IMAGE]")
 
 
-def explain(
-    image: shared.ImagePath,
-    out: Out = None,
-    box: shared.Box = None,
-    band: shared.Band = None,
-    max_side: shared.MaxSide = None,
-    max_pixels: shared.MaxPixels = None,
-    value_range: shared.ValueRange = None,
-    as_json: shared.AsJson = False,
-) -> None:
+@command
+@shared.image
+@_out
+@shared.box
+@shared.reading
+@shared.max_pixels
+@shared.as_json
+def explain(image: Path, out: Path | None, box: Any, as_json: bool, **reading: Any) -> None:
     """Draw a texture's harmonic, evanescent and random parts, its spectrum and its scores."""
-    picture = _read(image, box, locals(), [out])
+    picture = _read(image, box, reading, [out])
     from wold_index.features import harmonics
     from wold_index.pictures.explain import explain_picture
 
@@ -43,18 +39,18 @@ def explain(
         print_table(list(scores), [list(scores.values())])
 
 
+@command
+@shared.image
+@_out
+@option("--labels", type=Path, help="Also write the labels, as a 16-bit PNG.")
+@shared.reading
+@shared.max_pixels
+@shared.as_json
 def segment(
-    image: shared.ImagePath,
-    out: Out = None,
-    labels: Annotated[Path | None, Option(help="Also write the labels, as a 16-bit PNG.")] = None,
-    band: shared.Band = None,
-    max_side: shared.MaxSide = None,
-    max_pixels: shared.MaxPixels = None,
-    value_range: shared.ValueRange = None,
-    as_json: shared.AsJson = False,
+    image: Path, out: Path | None, labels: Path | None, as_json: bool, **reading: Any
 ) -> None:
     """Split a scene into textured regions, and draw them over it."""
-    picture = _read(image, None, locals(), [out, labels])
+    picture = _read(image, None, reading, [out, labels])
     from PIL import Image
 
     from wold_index.pictures.overlay import overlay_picture
@@ -74,9 +70,7 @@ def segment(
         )
 
 
-def _read(
-    image: Path, box: Any, arguments: dict[str, Any], outputs: list[Path | None]
-) -> "Picture":
+def _read(image: Path, box: Any, reading: dict[str, Any], outputs: list[Path | None]) -> "Picture":
     announce()
     from wold_index.images.options import ReadOptions
     from wold_index.index.outputs import check_output
@@ -84,4 +78,4 @@ def _read(
 
     for target in filter(None, outputs):
         check_output(target, None, [image])
-    return read_box(image, ReadOptions(**given(arguments, shared.READING)), box)
+    return read_box(image, ReadOptions(**given(reading)), box)

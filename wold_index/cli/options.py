@@ -1,54 +1,76 @@
 """The arguments and options that several commands take."""
 
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+from click import argument, option
 
-IndexPath = Annotated[Path, Argument(metavar="INDEX", help="The index's folder.")]
-ImagePath = Annotated[Path, Argument(metavar="IMAGE", help="A picture file.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
-Threads = Annotated[int | None, Option(help="Threads to use. [default: all the CPUs]")]
-Where = Annotated[
-    str | None, Option(metavar="JSON", help="""Only items that match: '{"price": {"lt": 30}}'.""")
-]
-Within = Annotated[
-    tuple[float, float, float, float] | None,
-    Option(metavar="WEST SOUTH EAST NORTH", help="Only items centred in this box, in degrees."),
-]
-Box = Annotated[
-    tuple[int, int, int, int] | None,
-    Option(metavar="X Y WIDTH HEIGHT", help="Use only this part of the image."),
-]
-Point = Annotated[
-    tuple[float, float] | None, Option(metavar="LON LAT", help="Search from a place.")
-]
-Ranking = Annotated[str | None, Option(help="fused (the default), wold, mrsar, harmonic or gabor.")]
-RotationInvariant = Annotated[
-    bool, Option("--rotation-invariant", help="Match the texture at any angle.")
-]
-Scales = Annotated[str | None, Option(metavar="0.7,1,1.4", help="Try the image at these zooms.")]
-Colour = Annotated[float | None, Option(help="The weight of colour. [default: 0]")]
+Decorator = Callable[[Any], Any]
 
-MetadataFile = Annotated[
-    Path | None, Option(help="A CSV or Parquet table, with a column of file names or ids.")
-]
-MetadataKey = Annotated[str | None, Option(help="The column of the table that names the sources.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Describe the images on this Dask cluster.")
-]
 
-Backend = Annotated[
-    str | None, Option(help="va (the default), faiss-flat, faiss-ivf, faiss-hnsw or a plugin.")
-]
-BackendOptions = Annotated[str | None, Option(metavar="JSON", help="The backend's own options.")]
-Normalization = Annotated[str | None, Option(help="rayleigh (the default) or standard.")]
+def together(*decorators: Decorator) -> Decorator:
+    """Several options as one, listed in this order."""
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
-Band = Annotated[int | None, Option(help="The band of a multiband raster, counted from 1.")]
-MaxSide = Annotated[int | None, Option(help="Shrink pictures whose longer side is above this.")]
-MaxPixels = Annotated[int | None, Option(help="The most pixels to decode at once.")]
-ValueRange = Annotated[
-    tuple[float, float] | None,
-    Option(metavar="LOW HIGH", help="The values that are black and white, as in heights."),
-]
-READING = ("band", "max_side", "max_pixels", "value_range")
+
+index = argument("path", metavar="INDEX", type=Path, help="The index's folder.")
+image = argument("image", type=Path, help="A picture file.")
+as_json = option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+threads = option("--threads", type=int, help="Threads to use. [default: all the CPUs]")
+where = option(
+    "--where", metavar="JSON", help="""Only items that match: '{"price": {"lt": 30}}'."""
+)
+within = option(
+    "--within",
+    type=float,
+    nargs=4,
+    metavar="WEST SOUTH EAST NORTH",
+    help="Only items centred in this box, in degrees.",
+)
+box = option(
+    "--box", type=int, nargs=4, metavar="X Y WIDTH HEIGHT", help="Use only this part of the image."
+)
+query = together(
+    argument("images", metavar="[IMAGE]...", type=Path, nargs=-1, help="Examples of one texture."),
+    option("--id", "ids", multiple=True, help="Search from a stored item. May be repeated."),
+    option("--point", type=float, nargs=2, metavar="LON LAT", help="Search from a place."),
+    box,
+)
+matching = together(
+    option("--ranking", help="fused (the default), wold, mrsar, harmonic or gabor."),
+    option("--rotation-invariant", is_flag=True, help="Match the texture at any angle."),
+    option("--scales", metavar="0.7,1,1.4", help="Try the image at these zooms."),
+    option("--colour", type=float, help="The weight of colour. [default: 0]"),
+)
+
+metadata_key = option("--metadata-key", help="The column of the table that names the sources.")
+metadata = together(
+    option(
+        "--metadata", type=Path, help="A CSV or Parquet table, with a column of file names or ids."
+    ),
+    metadata_key,
+)
+backend = together(
+    option("--backend", help="va (the default), faiss-flat, faiss-ivf, faiss-hnsw or a plugin."),
+    option("--backend-options", metavar="JSON", help="The backend's own options."),
+    option("--normalization", help="rayleigh (the default) or standard."),
+)
+
+stride = option("--stride", type=int, help="The step between tiles. [default: tile]")
+resolution = option(
+    "--resolution", type=float, help="Resample georeferenced rasters to these metres a pixel."
+)
+reading = together(
+    option("--band", type=int, help="The band of a multiband raster, counted from 1."),
+    option("--max-side", type=int, help="Shrink pictures whose longer side is above this."),
+    option(
+        "--value-range",
+        type=float,
+        nargs=2,
+        metavar="LOW HIGH",
+        help="The values that are black and white, as in heights.",
+    ),
+)
+max_pixels = option("--max-pixels", type=int, help="The most pixels to decode at once.")

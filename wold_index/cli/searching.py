@@ -2,15 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+from click import command, option
 
 from wold_index.cli import options as shared
 from wold_index.cli.common import (
-    given,
     index_class,
-    parse_json,
+    parsed_options,
     print_json,
     print_table,
     save_picture,
@@ -24,43 +23,42 @@ if TYPE_CHECKING:
     from wold_index.index.facade import Index
     from wold_index.index.hits import Hits
 
-_PLAIN = (
-    *("ranking", "within", "max_distance", "max_overlap", "group_by"),
-    *("rotation_invariant", "expand", "colour"),
+
+@command
+@shared.index
+@option("-k", "--k", default=10, show_default=True, help="How many hits.")
+@shared.query
+@option("--vector", type=Path, help="Search from the vector in a .npy file.")
+@shared.where
+@shared.within
+@shared.matching
+@option("--candidates", metavar="N|all", help="How many the filter passes on.")
+@option("--expand", is_flag=True, help="Rerank with the best hits.")
+@option("--max-distance", type=float, help="Leave out hits farther than this.")
+@option(
+    "--max-overlap",
+    type=float,
+    help="The share of a tile that a better one may cover. [default: 0]",
 )
-
-
+@option("--group-by", metavar="source", help="One hit a picture.")
+@shared.as_json
+@option("--sheet", type=Path, help="Draw the query and its hits in this file.")
+@option("--geojson", type=Path, help="Write the hits' footprints to this file.")
 def search(
-    path: shared.IndexPath,
-    images: Annotated[
-        list[Path] | None, Argument(metavar="IMAGE...", help="One or more examples of a texture.")
-    ] = None,
-    k: Annotated[int, Option("-k", "--k", help="How many hits.")] = 10,
-    ids: Annotated[list[str] | None, Option("--id", help="Search from a stored item.")] = None,
-    vector: Annotated[Path | None, Option(help="Search from the vector in a .npy file.")] = None,
-    point: shared.Point = None,
-    box: shared.Box = None,
-    where: shared.Where = None,
-    within: shared.Within = None,
-    ranking: shared.Ranking = None,
-    candidates: Annotated[
-        str | None, Option(metavar="N|all", help="How many the filter passes on.")
-    ] = None,
-    rotation_invariant: shared.RotationInvariant = False,
-    expand: Annotated[bool, Option("--expand", help="Rerank with the best hits.")] = False,
-    scales: shared.Scales = None,
-    colour: shared.Colour = None,
-    max_distance: Annotated[float | None, Option(help="Leave out hits farther than this.")] = None,
-    max_overlap: Annotated[
-        float | None, Option(help="The share of a tile that a better one may cover. [default: 0]")
-    ] = None,
-    group_by: Annotated[str | None, Option(metavar="source", help="One hit a picture.")] = None,
-    as_json: shared.AsJson = False,
-    sheet: Annotated[Path | None, Option(help="Draw the query and its hits in this file.")] = None,
-    geojson: Annotated[Path | None, Option(help="Write the hits' footprints to this file.")] = None,
+    path: Path,
+    k: int,
+    images: tuple[Path, ...],
+    ids: tuple[str, ...],
+    point: tuple[float, float] | None,
+    box: tuple[int, int, int, int] | None,
+    vector: Path | None,
+    as_json: bool,
+    sheet: Path | None,
+    geojson: Path | None,
+    **options: Any,
 ) -> None:
     """Find the textures most like an image."""
-    options = given(locals(), _PLAIN) | parsed_options(where, candidates, scales)
+    options = parsed_options(options)
     if sum(map(bool, (images, ids, vector, point))) != 1:
         raise InvalidInputError("give one kind of query: an image, --id, --vector or --point")
     if box is not None and not images:
@@ -69,12 +67,12 @@ def search(
     from wold_index.index.outputs import check_output
 
     for target in filter(None, (sheet, geojson)):
-        check_output(target, index.snapshot, [vector] if vector else images or ())
-    ids = [index.id_at(point)] if point else ids
+        check_output(target, index.snapshot, [vector] if vector else images)
+    ids = (index.id_at(point),) if point else ids
     if images:
-        hits = index.search(images, k, box=box, **options)
+        hits = index.search(list(images), k, box=box, **options)
     elif ids:
-        hits = index.search_by_id(ids, k, **options)
+        hits = index.search_by_id(list(ids), k, **options)
     else:
         from wold_index.index.vectors import read_vectors
 
@@ -106,15 +104,6 @@ def print_hits(hits: "Hits") -> None:
             for rank, hit in enumerate(hits, 1)
         ],
     )
-
-
-def parsed_options(where: str | None, candidates: str | None, scales: str | None) -> dict[str, Any]:
-    try:
-        zooms = None if scales is None else [float(zoom) for zoom in scales.split(",")]
-    except ValueError:
-        raise InvalidInputError(f"--scales must be like 0.7,1,1.4, not {scales!r}") from None
-    count = int(candidates) if candidates and candidates.isdecimal() else candidates
-    return {"where": parse_json("--where", where), "candidates": count, "scales": zooms}
 
 
 def _query_picture(index: "Index", images: Any, box: Any, ids: Any) -> "Image | None":

@@ -2,33 +2,31 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Option
+from click import IntRange, command, option
 
-from wold_index.cli import options
+from wold_index.cli import options as shared
 from wold_index.cli.common import announce
 from wold_index.errors import InvalidInputError
 
 
+@command(context_settings={"show_default": True})
+@shared.index
+@option("--port", type=IntRange(0, 65535), default=8000, help="0 picks a free one.")
+@option("--host", default="127.0.0.1", help="Any address but loopback needs a token.")
+@option("--workers", type=IntRange(1, 256), default=1, help="Processes, sharing one index.")
+@option("--writable", is_flag=True, help="Accept additions and deletions. It needs a token.")
+@option("--token-file", type=Path, help="A file that holds the token. [default: $WOLD_INDEX_TOKEN]")
+@option("--allow-host", multiple=True, metavar="NAME", help="Also answer to this name. Repeatable.")
+@option("--limit", multiple=True, metavar="NAME=N", help="Change a limit, as k=5000. Repeatable.")
+@option("--access-log", is_flag=True, help="Print every request.")
 def serve(
-    index: options.IndexPath,
-    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
-    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
-    workers: Annotated[int, Option(min=1, max=256, help="Processes, sharing one index.")] = 1,
-    writable: Annotated[
-        bool, Option("--writable", help="Accept additions and deletions. It needs a token.")
-    ] = False,
-    token_file: Annotated[
-        Path | None, Option(help="A file that holds the token. [default: $WOLD_INDEX_TOKEN]")
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Also answer to this name. Repeatable.")
-    ] = None,
-    limit: Annotated[
-        list[str] | None, Option(metavar="NAME=N", help="Change a limit, as k=5000. Repeatable.")
-    ] = None,
-    access_log: Annotated[bool, Option("--access-log", help="Print every request.")] = False,
+    path: Path,
+    token_file: Path | None,
+    allow_host: tuple[str, ...],
+    limit: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Serve a web page and an HTTP API: read-only, and to this machine alone, unless told."""
     announce()
@@ -38,17 +36,8 @@ def serve(
     token = os.environ.get(TOKEN_VARIABLE) or None
     if token_file is not None:
         token = token_file.read_text(encoding="utf-8-sig", errors="replace").strip()
-    server.serve(
-        index,
-        host=host,
-        port=port,
-        workers=workers,
-        token=token,
-        writable=writable,
-        allow_hosts=allow_host or [],
-        limits=Limits.with_changes(dict(map(_limit, limit or []))),
-        access_log=access_log,
-    )
+    limits = Limits.with_changes(dict(map(_limit, limit)))
+    server.serve(path, token=token, allow_hosts=list(allow_host), limits=limits, **options)
 
 
 def _limit(text: str) -> tuple[str, int]:

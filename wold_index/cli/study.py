@@ -1,174 +1,133 @@
 """The commands that evaluate search on a user's own data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option, Typer
+from click import argument, command, option
 
 from wold_index.cli import options as shared
-from wold_index.cli.common import announce, parse_json, print_table, printable, progress_bar, say
+from wold_index.cli.common import (
+    announce,
+    given,
+    parsed_options,
+    print_table,
+    printable,
+    progress_bar,
+    say,
+)
 from wold_index.errors import InvalidInputError, import_extra
 
-app = Typer(
-    help="Measure search on your own images, index or vectors.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
+_SOURCE = "A folder of images, an index, or a .npy or .parquet file of vectors."
+_source = argument("source", type=Path, help=_SOURCE)
+_classes = shared.together(
+    option(
+        "--classes",
+        help="folder, source, or a metadata column. [default: the first that gives classes]",
+    ),
+    shared.metadata,
+)
+_queries = option(
+    "--queries", type=Path, metavar="FILE", help="Vectors to search for. [default: 200 held out]"
+)
+_preset = option("--preset", help="For a folder: default, photo or paper.")
+_every_study = shared.together(
+    shared.where,
+    option("--tile", type=int, help="Cut a folder's images into tiles of this side."),
+    shared.stride,
+    shared.reading,
+    shared.resolution,
+    shared.threads,
+    option(
+        "--out",
+        type=Path,
+        default="wold-study",
+        show_default=True,
+        metavar="FOLDER",
+        help="Where the table, Parquet and plot go.",
+    ),
 )
 
-_SOURCE = "A folder of images, an index, or a .npy or .parquet file of vectors."
-_OUT = Path("wold-study")
-Source = Annotated[Path, Argument(metavar="SOURCE", help=_SOURCE)]
-Out = Annotated[Path, Option(metavar="FOLDER", help="Where the table, Parquet and plot go.")]
-Tile = Annotated[int | None, Option(help="Cut a folder's images into tiles of this side.")]
-Stride = Annotated[int | None, Option(help="The step between tiles. [default: tile]")]
-Preset = Annotated[str | None, Option(help="For a folder: default, photo or paper.")]
-Resolution = Annotated[float | None, Option(help="For georeferenced rasters: metres a pixel.")]
-Classes = Annotated[
-    str | None,
-    Option(help="folder, source, or a metadata column. [default: the first that gives classes]"),
-]
-Queries = Annotated[
-    Path | None, Option(metavar="FILE", help="Vectors to search for. [default: 200 held out]")
-]
 
-
-@app.command()
-def retrieval(
-    source: Annotated[Path | None, Argument(metavar="SOURCE", help=_SOURCE)] = None,
-    out: Out = _OUT,
-    classes: Classes = None,
-    methods: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME,...",
-            help="Rankings, or gamma- or mu-sigma- followed by rayleigh or standard.",
-        ),
-    ] = None,
-    distances: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="Also score this .npy matrix of distances. May be repeated."),
-    ] = None,
-    queries: Annotated[int | None, Option(help="The most queries. [default: 100 to 2000]")] = None,
-    across_sources: Annotated[
-        bool, Option("--across-sources", help="Do not count tiles of the query's own picture.")
-    ] = False,
-    candidates: Annotated[str | None, Option(metavar="N|all", help="As in search.")] = None,
-    rotation_invariant: Annotated[
-        bool, Option("--rotation-invariant", help="As in search.")
-    ] = False,
-    where: shared.Where = None,
-    metadata: shared.MetadataFile = None,
-    metadata_key: shared.MetadataKey = None,
-    tile: Tile = None,
-    stride: Stride = None,
-    preset: Preset = None,
-    band: shared.Band = None,
-    max_side: shared.MaxSide = None,
-    value_range: shared.ValueRange = None,
-    resolution: Resolution = None,
-    threads: shared.Threads = None,
-) -> None:
+@command
+@argument("source", type=Path, required=False, help=_SOURCE)
+@_classes
+@option(
+    "--methods",
+    multiple=True,
+    metavar="NAME,...",
+    help="Rankings, or gamma- or mu-sigma- followed by rayleigh or standard.",
+)
+@option(
+    "--distances",
+    type=Path,
+    multiple=True,
+    metavar="FILE",
+    help="Also score this .npy matrix of distances. May be repeated.",
+)
+@option("--queries", type=int, help="The most queries. [default: 100 to 2000]")
+@option("--across-sources", is_flag=True, help="Do not count tiles of the query's own picture.")
+@option("--candidates", metavar="N|all", help="As in search.")
+@option("--rotation-invariant", is_flag=True, help="As in search.")
+@_preset
+@_every_study
+def retrieval(methods: tuple[str, ...], distances: tuple[Path, ...], **options: Any) -> None:
     """Retrieval rate, precision and recall, overall and by class."""
-    arguments = dict(locals())
-    if methods:
-        arguments["methods"] = _listed(methods)
-    if distances:
-        distinct = len({path.stem for path in distances}) == len(distances)
-        arguments["distances"] = {path.stem if distinct else str(path): path for path in distances}
-    if candidates is not None and candidates.isdecimal():
-        arguments["candidates"] = int(candidates)
-    _run("retrieval", arguments)
+    distinct = len({path.stem for path in distances}) == len(distances)
+    named = {path.stem if distinct else str(path): path for path in distances}
+    _run("retrieval", methods=_listed(methods), distances=named or None, **parsed_options(options))
 
 
-@app.command()
-def filtering(
-    source: Source,
-    out: Out = _OUT,
-    k: Annotated[int | None, Option("-k", "--k", help="Neighbours. [default: 20]")] = None,
-    bits: Annotated[
-        list[int] | None, Option(help="Bits a code. May be repeated. [default: 8 down to 4]")
-    ] = None,
-    queries: Queries = None,
-    where: shared.Where = None,
-    tile: Tile = None,
-    stride: Stride = None,
-    band: shared.Band = None,
-    max_side: shared.MaxSide = None,
-    value_range: shared.ValueRange = None,
-    resolution: Resolution = None,
-    threads: shared.Threads = None,
-) -> None:
+@command
+@_source
+@option("-k", "--k", type=int, help="Neighbours. [default: 20]")
+@option(
+    "--bits", type=int, multiple=True, help="Bits a code. May be repeated. [default: 8 down to 4]"
+)
+@_queries
+@_every_study
+def filtering(**options: Any) -> None:
     """The work of an exact search: a plain VA-file's beside ours."""
-    _run("filtering", locals())
+    _run("filtering", **parsed_options(options))
 
 
-@app.command()
-def tradeoff(
-    source: Source,
-    out: Out = _OUT,
-    k: Annotated[int | None, Option("-k", "--k", help="Final hits. [default: 10]")] = None,
-    candidates: Annotated[
-        int | None, Option(help="Rows to ask a backend for. [default: as in search]")
-    ] = None,
-    backends: Annotated[
-        list[str] | None, Option(metavar="NAME,...", help="[default: all that are installed]")
-    ] = None,
-    least_recall: Annotated[
-        float | None, Option(help="Recommend nothing that recalls less. [default: 0.99]")
-    ] = None,
-    queries: Queries = None,
-    classes: Classes = None,
-    where: shared.Where = None,
-    metadata: shared.MetadataFile = None,
-    metadata_key: shared.MetadataKey = None,
-    tile: Tile = None,
-    stride: Stride = None,
-    preset: Preset = None,
-    band: shared.Band = None,
-    max_side: shared.MaxSide = None,
-    value_range: shared.ValueRange = None,
-    resolution: Resolution = None,
-    threads: shared.Threads = None,
-) -> None:
+@command
+@_source
+@option("-k", "--k", type=int, help="Final hits. [default: 10]")
+@option("--candidates", type=int, help="Rows to ask a backend for. [default: as in search]")
+@option("--backends", multiple=True, metavar="NAME,...", help="[default: all that are installed]")
+@option("--least-recall", type=float, help="Recommend nothing that recalls less. [default: 0.99]")
+@_queries
+@_classes
+@_preset
+@_every_study
+def tradeoff(backends: tuple[str, ...], candidates: int | None, **options: Any) -> None:
     """Which backend to use, and how many candidates."""
-    _run("tradeoff", locals() | {"backends": backends and _listed(backends)})
+    _run("tradeoff", backends=_listed(backends), candidates=candidates, **parsed_options(options))
 
 
-@app.command()
-def fit(
-    source: Source,
-    out: Out = _OUT,
-    windows: Annotated[int | None, Option(help="Windows to filter. [default: 200]")] = None,
-    where: shared.Where = None,
-    tile: Tile = None,
-    stride: Stride = None,
-    preset: Preset = None,
-    band: shared.Band = None,
-    max_side: shared.MaxSide = None,
-    value_range: shared.ValueRange = None,
-    resolution: Resolution = None,
-    threads: shared.Threads = None,
-) -> None:
+@command
+@_source
+@option("--windows", type=int, help="Windows to filter. [default: 200]")
+@_preset
+@_every_study
+def fit(**options: Any) -> None:
     """Whether the papers' statistical models suit the data."""
-    _run("fit", locals())
+    _run("fit", **parsed_options(options))
 
 
-def _listed(values: list[str]) -> list[str]:
-    return [name.strip() for value in values for name in value.split(",")]
+def _listed(values: Iterable[str]) -> list[str] | None:
+    return [name.strip() for value in values for name in value.split(",")] or None
 
 
-def _run(name: str, arguments: Mapping[str, Any]) -> None:
-    options = {key: value for key, value in arguments.items() if value not in (None, [])}
-    source, out = options.pop("source", None), options.pop("out")
-    options["where"] = parse_json("--where", options.get("where"))
+def _run(name: str, out: Path, source: Path | None = None, **options: Any) -> None:
     _check_out(out, source)
     import_extra("matplotlib", "study")  # before the long work, not after it
     announce()
     from wold_index import study as studies
 
     with progress_bar() as progress:
-        study = getattr(studies, f"{name}_study")(source, progress=progress, **options)
+        study = getattr(studies, f"{name}_study")(source, progress=progress, **given(options))
     print("\n".join(map(printable, study.notes)))
     for sheet in study.sheets:
         print(f"\n{printable(sheet.title)}")
