@@ -51,3 +51,14 @@ def test_the_example_passes_the_contract_suite(python):
 
 def test_an_index_searches_through_the_example(python):
     assert python("-c", SEARCH).split() == ["77", "True"]
+
+
+def test_a_plugin_cannot_take_the_name_of_a_built_in_backend(tmp_path):
+    (installed := tmp_path / "a_rival-1.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: a-rival\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text("[wold_index.backends]\nva = json:JSONDecoder\n")
+    script = "import sys; sys.path.insert(0, sys.argv[1])\n"
+    script += "from wold_index.backends.registry import find_backend; print(find_backend('va'))"
+    assert "VABackend" in subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path], text=True
+    )

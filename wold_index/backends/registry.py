@@ -1,7 +1,7 @@
 """Backends by name, through the entry-point group `wold_index.backends`."""
 
 from collections.abc import Mapping
-from importlib.metadata import entry_points
+from importlib.metadata import distribution, entry_points
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from wold_index.errors import InvalidInputError, MissingExtraError
 
 GROUP = "wold_index.backends"
 
-# Reading the entry points of every installed package takes milliseconds.
 _found: dict[str, type[Backend]] = {}
 
 
@@ -23,7 +22,10 @@ def backend_names() -> list[str]:
 def find_backend(name: str) -> type[Backend]:
     """The backend class registered under `name`."""
     if not isinstance(name, str) or name not in _found:
-        points = entry_points(group=GROUP)
+        # Ours first: reading every package's takes milliseconds, and a plugin may not replace one.
+        points = distribution("wold-index").entry_points.select(group=GROUP)
+        if not any(point.name == name for point in points):
+            points = entry_points(group=GROUP)
         one_of("backend", name, sorted(points.names))
         try:
             _found[name] = points[name].load()
