@@ -163,6 +163,9 @@ def test_help_and_search_import_nothing_that_they_do_not_need(built):
     heavy = {"pandas", "faiss", "pyarrow.compute", "pyarrow.parquet", "scipy.ndimage", "rasterio"}
     heavy |= {"scipy.linalg", "numba.np.linalg", "pydantic"}
     assert not imported_by("search", "i.wold", "crop.png") & heavy
+    where = '{"price": {"in": [1.5, 0, null]}, "$x": {"lt": 200}, "$id": {"ne": "a"}}'
+    options = ["--where", where, "--rotation-invariant", "--expand", "--group-by", "source"]
+    assert imported_by("search", "i.wold", "crop.png", *options) & heavy == {"pyarrow.compute"}
 
 
 def test_a_first_run_says_that_it_is_compiling_and_later_ones_do_not(tmp_path):

@@ -11,6 +11,7 @@ import pyarrow as pa
 from wold_index.checks import one_of
 from wold_index.errors import InvalidInputError
 from wold_index.index.inputs import is_many
+from wold_index.storage.converting import as_column, as_flags
 from wold_index.storage.kinds import EMPTY, LIST, TYPES, kind_of_value, plain_value
 
 _ORDERINGS = {"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"}
@@ -35,12 +36,12 @@ class Condition(NamedTuple):
             passed = np.zeros(len(column), bool)
         elif pa.types.is_list(column.type):
             passed = np.zeros(len(column), bool)
-            owners = pc.list_parent_indices(column).to_numpy()
+            owners = np.from_dlpack(pc.list_parent_indices(column))
             passed[owners[self._compare(column.flatten(), values)]] = True
         else:
             passed = self._compare(column, values)
         if len(values) < len(self.values):
-            passed |= column.is_null().to_numpy(zero_copy_only=False)
+            passed |= as_flags(column.is_null())
         return ~passed if self.operator == "ne" else passed
 
     def _compare(self, column: pa.Array, values: list[Any]) -> np.ndarray:
@@ -52,20 +53,20 @@ class Condition(NamedTuple):
             if operator in _ORDERINGS:  # against a whole number, which loses no digits
                 if not -_INT64 <= values[0] < _INT64:
                     everything = (values[0] > 0) == (operator in ("lt", "le"))
-                    return column.is_valid().to_numpy(zero_copy_only=False) & everything
+                    return as_flags(column.is_valid()) & everything
                 values = [(math.ceil if operator in ("lt", "ge") else math.floor)(values[0])]
             values = [int(v) for v in values if -_INT64 <= v < _INT64 and v == int(v)]
         elif pa.types.is_floating(column.type):
             column = column.cast(pa.float64())
-            if len(values) > 1:
-                column = pc.add(column, 0.0)  # as is_in would tell -0.0 from 0.0
-            values = [float(min(max(value, -1.7e308), 1.7e308)) + 0.0 for value in values]
-        wanted = pa.array(values, column.type)
+            values = [float(min(max(value, -1.7e308), 1.7e308)) for value in values]
+            if len(values) > 1 and 0 in values:
+                values += [0.0, -0.0]  # is_in tells them apart
+        wanted = as_column(values, column.type)
         if operator in _ORDERINGS:
             passed = pc.call_function(_ORDERINGS[operator], [column, wanted[0]])
         else:
             passed = pc.equal(column, wanted[0]) if len(values) == 1 else pc.is_in(column, wanted)
-        return passed.fill_null(False).to_numpy(zero_copy_only=False)
+        return as_flags(passed)
 
 
 def parse_where(where: Any, kinds: Mapping[str, str]) -> list[Condition]:

@@ -13,6 +13,7 @@ from wold_index.index.conditions import Condition, parse_where
 from wold_index.index.listing import builtin_columns
 from wold_index.index.segment import Segment
 from wold_index.index.snapshot import Snapshot
+from wold_index.storage.converting import as_floats
 from wold_index.storage.kinds import EMPTY, kind_of_type
 
 _REMEMBERED = 16
@@ -132,17 +133,7 @@ def centres(items: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     """Each item's longitude, from -180 to 180, and latitude. NaN where it has no place."""
     if "$lon" not in items.column_names:
         return np.full(len(items), np.nan), np.full(len(items), np.nan)
-    return _floats(items["$lon"].chunk(0)), _floats(items["$lat"].chunk(0))
-
-
-def _floats(column: pa.Array) -> np.ndarray:
-    """With NaN for null. `to_numpy` would import pandas, which takes longer than a search."""
-    validity, values = column.buffers()
-    numbers = np.frombuffer(values, np.float64, len(column))
-    if not column.null_count:
-        return numbers
-    held = np.unpackbits(np.frombuffer(validity, np.uint8), count=len(column), bitorder="little")
-    return np.where(held, numbers, np.nan)
+    return as_floats(items["$lon"].chunk(0)), as_floats(items["$lat"].chunk(0))
 
 
 def _inside(items: pa.Table, west: float, south: float, east: float, north: float) -> np.ndarray:

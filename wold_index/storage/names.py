@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from wold_index.storage.converting import as_column, as_flags
+
 # One binary search costs about as much as hashing this many names.
 _NAMES_A_SEARCH = 500
 
@@ -27,10 +29,8 @@ class Names:
         if len(names) > 8 + len(self._column) // _NAMES_A_SEARCH:
             import pyarrow.compute as pc
 
-            found = pc.index_in(self._column, pa.array(names, pa.large_string()))
-            positions = found.fill_null(-1).to_numpy()
-            rows = np.flatnonzero(positions >= 0)
-            return rows, positions[rows]
+            found = pc.index_in(self._column, as_column(names, pa.large_string()))
+            return np.flatnonzero(as_flags(found.is_valid())), np.from_dlpack(found.drop_null())
         pairs = []
         for position, name in enumerate(names):
             wanted = name.encode()

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wold_index.storage.columns import SOURCE_COLUMNS, descriptor_columns
+from wold_index.storage.converting import as_flags
 from wold_index.storage.files import StoredFile
 
 # Reading one item's descriptor decodes its whole row group.
@@ -91,6 +92,4 @@ def live_rows_bytes(live: np.ndarray) -> pa.Buffer:
 
 
 def read_live_rows(stored: StoredFile, content: pa.Buffer) -> np.ndarray:
-    live = next(RowReader(stored, content).tables())["live"].combine_chunks()
-    bits = np.frombuffer(live.buffers()[1], np.uint8)
-    return np.unpackbits(bits, count=len(live), bitorder="little").view(bool)
+    return as_flags(next(RowReader(stored, content).tables())["live"].combine_chunks())
