@@ -166,6 +166,7 @@ def test_help_and_search_import_nothing_that_they_do_not_need(built):
     where = '{"price": {"in": [1.5, 0, null]}, "$x": {"lt": 200}, "$id": {"ne": "a"}}'
     options = ["--where", where, "--rotation-invariant", "--expand", "--group-by", "source"]
     assert imported_by("search", "i.wold", "crop.png", *options) & heavy == {"pyarrow.compute"}
+    assert "pandas" not in imported_by("search", "i.wold", "--id", "sand-1.png#0,0", *options)
 
 
 def test_a_first_run_says_that_it_is_compiling_and_later_ones_do_not(tmp_path):

@@ -1,6 +1,6 @@
-"""Conversions to and from Arrow for the way of a query.
+"""The conversions to and from Arrow that a search needs.
 
-pyarrow's own import pandas wherever it is installed, which takes longer than a hundred searches.
+Those of pyarrow import pandas wherever it is installed, which takes as long as a hundred searches.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def as_floats(column: pa.Array) -> np.ndarray:
     return np.where(_bits(validity, column), numbers, np.nan) if column.null_count else numbers
 
 
-def as_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+def as_column(values: Sequence[Any] | np.ndarray, kind: pa.DataType) -> pa.Array:
     """Values of this kind, none of them None. Dates and times are left to pyarrow."""
     if kind == pa.large_string():
         texts = [text.encode() for text in values]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wold_index.storage.columns import SOURCE_COLUMNS, descriptor_columns
-from wold_index.storage.converting import as_flags
+from wold_index.storage.converting import as_column, as_flags
 from wold_index.storage.files import StoredFile
 
 # Reading one item's descriptor decodes its whole row group.
@@ -72,7 +72,8 @@ class RowReader:
         for group in groups:
             table = file.read_row_group(group, use_threads=False)
             if rows is not None and bounds[group + 1] - bounds[group] < len(table):
-                table = table.take(rows[bounds[group] : bounds[group + 1]] - self._starts[group])
+                wanted = rows[bounds[group] : bounds[group + 1]] - self._starts[group]
+                table = table.take(as_column(wanted, pa.int64()))
             yield table
 
     def _offset(self, group: int) -> int:
