@@ -182,10 +182,11 @@ def test_a_first_run_says_that_it_is_compiling_and_later_ones_do_not(tmp_path):
         assert result.stderr.count("Compiling") == expected
 
 
-@pytest.mark.parametrize("command", ["search", "study fit"])
+@pytest.mark.parametrize("command", ["search i.wold crop.png", "study fit i.wold"])
 def test_ctrl_c_is_quiet_and_has_its_own_status(run, monkeypatch, command):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("wold_index.cli.common.parse_json", interrupt)
-    assert run(*command.split(), "i.wold") == (130, "", "")
+    monkeypatch.setattr("wold_index.Index.open", interrupt)
+    monkeypatch.setattr("wold_index.study.fit_study", interrupt)
+    assert run(*command.split()) == (130, "", "")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from click import argument, command, option
 
 from wold_index.cli import options as shared
-from wold_index.cli.common import given, index_class, parse_json, print_json, progress_bar
+from wold_index.cli.common import given, index_class, print_json, progress_bar
 from wold_index.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -49,12 +49,9 @@ _SOME_FAILED = 3
 @shared.threads
 @_scheduler
 @shared.as_json
-def build(
-    path: Path, paths: tuple[Path, ...], backend_options: str | None, as_json: bool, **options: Any
-) -> None:
+def build(path: Path, paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Make an index. If it is stopped, running it again resumes."""
     options = given(options)
-    options["backend_options"] = parse_json("--backend-options", backend_options)
     if _are_vectors(paths):
         _refuse_for_vectors(options)
         index = index_class().from_vectors(path, paths[0], **options)

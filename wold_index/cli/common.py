@@ -49,29 +49,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         print("  ".join(cells).rstrip())
 
 
-def parse_json(option: str, text: str | None) -> Any:
-    try:
-        return None if text is None else json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"{option} must be JSON, in single quotes: {error}") from error
-
-
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's options that were set."""
     return {name: value for name, value in options.items() if value not in (None, ())}
-
-
-def parsed_options(options: dict[str, Any]) -> dict[str, Any]:
-    """The search options that were set, as Python takes them."""
-    parsed = given(options | {"where": parse_json("--where", options["where"])})
-    if (scales := parsed.get("scales")) is not None:
-        try:
-            parsed["scales"] = [float(zoom) for zoom in scales.split(",")]
-        except ValueError:
-            raise InvalidInputError(f"--scales must be like 0.7,1,1.4, not {scales!r}") from None
-    if parsed.get("candidates", "").isdecimal():
-        parsed["candidates"] = int(parsed["candidates"])
-    return parsed
 
 
 def index_class() -> "type[Index]":

@@ -6,15 +6,7 @@ from typing import Any
 from click import argument, command, option
 
 from wold_index.cli import options as shared
-from wold_index.cli.common import (
-    given,
-    index_class,
-    parse_json,
-    print_json,
-    print_table,
-    printable,
-    say,
-)
+from wold_index.cli.common import given, index_class, print_json, print_table, printable, say
 
 
 @command
@@ -41,11 +33,11 @@ def info(path: Path, as_json: bool) -> None:
 @shared.within
 @option("--limit", type=int, help="At most this many items.")
 @shared.as_json
-def scan(path: Path, where: str | None, within: Any, limit: int | None, as_json: bool) -> None:
+def scan(path: Path, where: Any, within: Any, limit: int | None, as_json: bool) -> None:
     """List items and their metadata."""
     from wold_index.index.hits import json_value
 
-    table = index_class().open(path).scan(parse_json("--where", where), limit, within=within)
+    table = index_class().open(path).scan(where, limit, within=within)
     rows = (row for batch in table.to_batches(4096) for row in batch.to_pylist())
     if as_json:
         for row in rows:
@@ -58,19 +50,19 @@ def scan(path: Path, where: str | None, within: Any, limit: int | None, as_json:
 @shared.index
 @shared.where
 @shared.within
-def count(path: Path, where: str | None, within: Any) -> None:
+def count(path: Path, where: Any, within: Any) -> None:
     """Count the items that match."""
-    print(index_class().open(path).count(parse_json("--where", where), within=within))
+    print(index_class().open(path).count(where, within=within))
 
 
 @command
 @shared.index
 @argument("ids", metavar="[ID]...", nargs=-1, help="Ids of items or of sources.")
 @shared.where
-def delete(path: Path, ids: tuple[str, ...], where: str | None) -> None:
+def delete(path: Path, ids: tuple[str, ...], where: Any) -> None:
     """Delete items or whole sources, by id or by a condition."""
     index = index_class().open(path)
-    deleted = index.delete(list(ids) or None, where=parse_json("--where", where))
+    deleted = index.delete(list(ids) or None, where=where)
     print(f"Items deleted: {deleted:,}. The index holds {len(index):,}.")
 
 
@@ -107,9 +99,9 @@ def compact(path: Path, threads: int | None) -> None:
 @shared.index
 @shared.backend
 @shared.threads
-def reindex(path: Path, backend_options: str | None, **options: Any) -> None:
+def reindex(path: Path, **options: Any) -> None:
     """Change the backend or the normalization. It needs no pictures."""
-    _reindex(path, backend_options=parse_json("--backend-options", backend_options), **options)
+    _reindex(path, **options)
 
 
 @command

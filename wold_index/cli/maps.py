@@ -7,7 +7,7 @@ from typing import Any
 from click import command, option
 
 from wold_index.cli import options as shared
-from wold_index.cli.common import index_class, parsed_options, say
+from wold_index.cli.common import given, index_class, say
 from wold_index.errors import InvalidInputError
 
 
@@ -51,7 +51,7 @@ def draw_map(
     **options: Any,
 ) -> None:
     """Draw how much every tile of a picture resembles a query."""
-    options = parsed_options(options)
+    options = given(options)
     if sum(map(bool, (images, ids, options.get("point")))) != 1:
         raise InvalidInputError("give one kind of query: an image, --id or --point")
     index = index_class().open(path)

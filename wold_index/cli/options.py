@@ -1,11 +1,14 @@
 """The arguments and options that several commands take."""
 
+import json
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from click import argument, option
+from click import Context, Parameter, argument, option
+
+from wold_index.errors import InvalidInputError
 
 Decorator = Callable[[Any], Any]
 
@@ -15,12 +18,30 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
+def _json(_: Context, parameter: Parameter, text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        name = parameter.opts[0]
+        raise InvalidInputError(f"{name} must be JSON, in single quotes: {error}") from error
+
+
+def _zooms(_: Context, __: Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(zoom) for zoom in text.split(",")]
+    except ValueError:
+        raise InvalidInputError(f"--scales must be like 0.7,1,1.4, not {text!r}") from None
+
+
 index = argument("path", metavar="INDEX", type=Path, help="The index's folder.")
 image = argument("image", type=Path, help="A picture file.")
 as_json = option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
 threads = option("--threads", type=int, help="Threads to use. [default: all the CPUs]")
 where = option(
-    "--where", metavar="JSON", help="""Only items that match: '{"price": {"lt": 30}}'."""
+    "--where",
+    callback=_json,
+    metavar="JSON",
+    help="""Only items that match: '{"price": {"lt": 30}}'.""",
 )
 within = option(
     "--within",
@@ -41,8 +62,14 @@ query = together(
 matching = together(
     option("--ranking", help="fused (the default), wold, mrsar, harmonic or gabor."),
     option("--rotation-invariant", is_flag=True, help="Match the texture at any angle."),
-    option("--scales", metavar="0.7,1,1.4", help="Try the image at these zooms."),
+    option("--scales", callback=_zooms, metavar="0.7,1,1.4", help="Try the image at these zooms."),
     option("--colour", type=float, help="The weight of colour. [default: 0]"),
+)
+candidates = option(
+    "--candidates",
+    type=lambda text: int(text) if text.isdecimal() else text,
+    metavar="N|all",
+    help="How many the filter passes on.",
 )
 
 metadata_key = option("--metadata-key", help="The column of the table that names the sources.")
@@ -54,7 +81,7 @@ metadata = together(
 )
 backend = together(
     option("--backend", help="va (the default), faiss-flat, faiss-ivf, faiss-hnsw or a plugin."),
-    option("--backend-options", metavar="JSON", help="The backend's own options."),
+    option("--backend-options", callback=_json, metavar="JSON", help="The backend's own options."),
     option("--normalization", help="rayleigh (the default) or standard."),
 )
 

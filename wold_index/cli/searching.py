@@ -8,8 +8,8 @@ from click import command, option
 
 from wold_index.cli import options as shared
 from wold_index.cli.common import (
+    given,
     index_class,
-    parsed_options,
     print_json,
     print_table,
     save_picture,
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @shared.where
 @shared.within
 @shared.matching
-@option("--candidates", metavar="N|all", help="How many the filter passes on.")
+@shared.candidates
 @option("--expand", is_flag=True, help="Rerank with the best hits.")
 @option("--max-distance", type=float, help="Leave out hits farther than this.")
 @option(
@@ -58,7 +58,7 @@ def search(
     **options: Any,
 ) -> None:
     """Find the textures most like an image."""
-    options = parsed_options(options)
+    options = given(options)
     if sum(map(bool, (images, ids, vector, point))) != 1:
         raise InvalidInputError("give one kind of query: an image, --id, --vector or --point")
     if box is not None and not images:

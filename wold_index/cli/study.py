@@ -7,15 +7,7 @@ from typing import Any
 from click import argument, command, option
 
 from wold_index.cli import options as shared
-from wold_index.cli.common import (
-    announce,
-    given,
-    parsed_options,
-    print_table,
-    printable,
-    progress_bar,
-    say,
-)
+from wold_index.cli.common import announce, given, print_table, printable, progress_bar, say
 from wold_index.errors import InvalidInputError, import_extra
 
 _SOURCE = "A folder of images, an index, or a .npy or .parquet file of vectors."
@@ -67,7 +59,7 @@ _every_study = shared.together(
 )
 @option("--queries", type=int, help="The most queries. [default: 100 to 2000]")
 @option("--across-sources", is_flag=True, help="Do not count tiles of the query's own picture.")
-@option("--candidates", metavar="N|all", help="As in search.")
+@shared.candidates
 @option("--rotation-invariant", is_flag=True, help="As in search.")
 @_preset
 @_every_study
@@ -75,7 +67,7 @@ def retrieval(methods: tuple[str, ...], distances: tuple[Path, ...], **options: 
     """Retrieval rate, precision and recall, overall and by class."""
     distinct = len({path.stem for path in distances}) == len(distances)
     named = {path.stem if distinct else str(path): path for path in distances}
-    _run("retrieval", methods=_listed(methods), distances=named or None, **parsed_options(options))
+    _run("retrieval", methods=_listed(methods), distances=named or None, **options)
 
 
 @command
@@ -88,7 +80,7 @@ def retrieval(methods: tuple[str, ...], distances: tuple[Path, ...], **options: 
 @_every_study
 def filtering(**options: Any) -> None:
     """The work of an exact search: a plain VA-file's beside ours."""
-    _run("filtering", **parsed_options(options))
+    _run("filtering", **options)
 
 
 @command
@@ -101,9 +93,9 @@ def filtering(**options: Any) -> None:
 @_classes
 @_preset
 @_every_study
-def tradeoff(backends: tuple[str, ...], candidates: int | None, **options: Any) -> None:
+def tradeoff(backends: tuple[str, ...], **options: Any) -> None:
     """Which backend to use, and how many candidates."""
-    _run("tradeoff", backends=_listed(backends), candidates=candidates, **parsed_options(options))
+    _run("tradeoff", backends=_listed(backends), **options)
 
 
 @command
@@ -113,14 +105,14 @@ def tradeoff(backends: tuple[str, ...], candidates: int | None, **options: Any) 
 @_every_study
 def fit(**options: Any) -> None:
     """Whether the papers' statistical models suit the data."""
-    _run("fit", **parsed_options(options))
+    _run("fit", **options)
 
 
 def _listed(values: Iterable[str]) -> list[str] | None:
     return [name.strip() for value in values for name in value.split(",")] or None
 
 
-def _run(name: str, out: Path, source: Path | None = None, **options: Any) -> None:
+def _run(name: str, out: Path, source: Path | None, **options: Any) -> None:
     _check_out(out, source)
     import_extra("matplotlib", "study")  # before the long work, not after it
     announce()
